@@ -29,6 +29,7 @@ endif()
 
 find_package(Threads REQUIRED)
 add_subdirectory(src)
+include(cmake/install.cmake)
 
 if(WEFT_BUILD_TESTS OR WEFT_BUILD_SEARCH)
   enable_testing()
