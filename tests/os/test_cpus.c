@@ -99,6 +99,33 @@ START_TEST(pinned_starter_does_not_pin_its_thread) {
 }
 END_TEST
 
+static void record_cpu(void *cpu) {
+    *(atomic_int *)cpu = sched_getcpu();
+}
+
+static bool starts_beside_busy_starter(const weft_os_cpus *cpus) {
+    atomic_int cpu = -1;
+    weft_os_thread *thread;
+    weft_os_thread_config config = {
+        .main = record_cpu, .arg = &cpu, .stack_size = (size_t)64 * 1024, .cpus = cpus};
+    REQUIRE_OK(weft_os_thread_start(&thread, &config));
+    while (cpu < 0)
+        weft_os_relax();
+    weft_os_thread_join(thread);
+    return cpu != sched_getcpu();
+}
+
+/* On a loaded machine the kernel may rightly move a thread back, so one good run is enough. */
+START_TEST(thread_is_not_left_behind_a_pinned_starter) {
+    weft_os_cpus *cpus = weft_os_cpus_create();
+    unsigned needed = count_of(own_mask()) > 1 ? 10 : 0;
+    pin_self();
+    unsigned in_a_row = 0;
+    EVENTUALLY((in_a_row = starts_beside_busy_starter(cpus) ? in_a_row + 1 : 0) >= needed);
+    weft_os_cpus_destroy(cpus);
+}
+END_TEST
+
 START_TEST(thread_keeps_to_a_narrower_set) {
     mask all = own_mask();
     pin_self();
@@ -151,9 +178,9 @@ END_TEST
 Suite *test_suite(void) {
     return SUITE("cpus", no_memory_gives_null, count_follows_affinity,
                  quota_caps_the_count_and_is_kept_for_a_while,
-                 pinned_starter_does_not_pin_its_thread, thread_keeps_to_a_narrower_set,
-                 refused_binding_is_no_failure, kernel_with_4096_cpus,
-                 hidden_affinity_counts_the_online_cpus);
+                 pinned_starter_does_not_pin_its_thread, thread_is_not_left_behind_a_pinned_starter,
+                 thread_keeps_to_a_narrower_set, refused_binding_is_no_failure,
+                 kernel_with_4096_cpus, hidden_affinity_counts_the_online_cpus);
 }
 
 #else

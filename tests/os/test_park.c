@@ -129,13 +129,17 @@ static void use_gate(void) {
     weft_os_park(&gate, 0, weft_os_now() + 1000);
 }
 
-START_TEST(works_in_a_child_forked_during_a_wake) {
-    ck_assert_int_eq(weft_os_at_fork(use_gate), 0);
-    use_gate();
-    pthread_t waker = start_thread(keep_waking, NULL);
-    latch_wait(&arrived, 1);
+static void fork_and_use_gate(void) {
     for (int i = 0; i < 30; i++)
         ck_assert_int_eq(run_in_child(use_gate), 0);
+}
+
+START_TEST(works_in_a_child_forked_during_a_wake) {
+    pthread_t waker = start_thread(keep_waking, NULL);
+    latch_wait(&arrived, 1);
+    fork_and_use_gate();
+    ck_assert_int_eq(weft_os_at_fork(use_gate), 0); /* it must work in a hook already */
+    fork_and_use_gate();
     weft_store(&gate, 1, RELAXED);
     join_thread(waker);
 }

@@ -15,11 +15,12 @@ static uintptr_t require_on_own_stack(void) {
 }
 
 static WEFT_NOINLINE void descend_to(uintptr_t low) { /* NOLINT(misc-no-recursion) */
-    volatile char frame[256];
-    frame[0] = 1;
+    volatile char frame[1024]; /* large, as ThreadSanitizer limits the number of frames */
+    size_t at = low % sizeof frame;
+    frame[at] = 1;
     if ((uintptr_t)__builtin_frame_address(0) > low)
         descend_to(low);
-    ballast[0] = frame[0];
+    ballast[0] = frame[at];
 }
 
 static void use_whole_stack(void *size) {
