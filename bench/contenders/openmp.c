@@ -1,0 +1,150 @@
+/* OpenMP, built once for GNU's runtime and once for LLVM's. It sits out the submit rows, as the
+ * thread that makes tasks is one of the team and runs them too. */
+#include "harness/contender.h"
+
+#include <omp.h>
+
+enum { TILES = 256 };
+
+static const char *const settings[] = {
+    "OMP_WAIT_POLICY", "active", "OMP_PROC_BIND", "true", "OMP_PLACES", "cores", NULL,
+};
+
+static void start(void) {
+    omp_set_num_threads(THREADS);
+}
+
+/* Tasks need a team, so one region spans the whole measurement. */
+static void enter(struct task measurement) {
+#pragma omp parallel
+#pragma omp single
+    measurement.fn(measurement.arg);
+}
+
+static void run(struct task task, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        enter(task);
+}
+
+static void fan(struct task task, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+#pragma omp task
+        task.fn(task.arg);
+    }
+#pragma omp taskwait
+}
+
+static uint64_t fib(unsigned n) {
+    if (n < 2)
+        return n;
+    uint64_t other = 0;
+#pragma omp task shared(other)
+    other = fib(n - 2);
+    uint64_t first = fib(n - 1);
+#pragma omp taskwait
+    return first + other;
+}
+
+static uint64_t queens(struct board board) {
+    if (board_full(board))
+        return 1;
+    uint64_t found[QUEENS];
+    size_t count = 0;
+    for (uint32_t moves = board_moves(board); moves; moves &= moves - 1, count++) {
+#pragma omp task shared(found)
+        found[count] = queens(board_play(board, moves));
+    }
+    if (count == 0)
+        return 0;
+#pragma omp taskwait
+    uint64_t solutions = 0;
+    for (size_t i = 0; i < count; i++)
+        solutions += found[i];
+    return solutions;
+}
+
+static uint64_t tree(const struct tree *node) {
+    if (!node->left)
+        return node->value;
+    uint64_t right = 0;
+#pragma omp task shared(right)
+    right = tree(node->right);
+    uint64_t left = tree(node->left);
+#pragma omp taskwait
+    return left + right;
+}
+
+static void sort(struct span span) {
+    if (span.count <= SORT_LEAF) {
+        sort_leaf(span);
+        return;
+    }
+#pragma omp task
+    sort(span_back(span));
+    sort(span_front(span));
+#pragma omp taskwait
+    sort_merge(span);
+}
+
+/* schedule(static), with one call of the body for each thread. */
+static void static_loop(const struct loop *loop) {
+#pragma omp parallel
+    {
+        size_t threads = (size_t)omp_get_num_threads();
+        size_t thread = (size_t)omp_get_thread_num();
+        loop->body(loop->count * thread / threads, loop->count * (thread + 1) / threads, loop->arg);
+    }
+}
+
+static void run_tile(const struct loop *loop, size_t begin, size_t tile) {
+    loop->body(begin, begin + tile < loop->count ? begin + tile : loop->count, loop->arg);
+}
+
+static void dynamic_loop(const struct loop *loop) {
+    size_t tile = loop->grain ? loop->grain : loop->count / TILES + 1;
+#pragma omp parallel for schedule(dynamic)
+    for (size_t begin = 0; begin < loop->count; begin += tile)
+        run_tile(loop, begin, tile);
+}
+
+static void static_grain_loop(const struct loop *loop) {
+    size_t tile = loop->grain;
+#pragma omp parallel for schedule(static)
+    for (size_t begin = 0; begin < loop->count; begin += tile)
+        run_tile(loop, begin, tile);
+}
+
+static double reduce(const double *values, size_t count) {
+    double sum = 0;
+#pragma omp parallel for schedule(static) reduction(+ : sum)
+    for (size_t part = 0; part < THREADS; part++)
+        sum += sum_range(values, count * part / THREADS, count * (part + 1) / THREADS);
+    return sum;
+}
+
+const struct variant variants[] = {
+    {.name = "tasks",
+     .environment = settings,
+     .start = start,
+     .enter = enter,
+     .run = run,
+     .fan = fan,
+     .fib = fib,
+     .fib_group = fib,
+     .queens = queens,
+     .tree = tree,
+     .sort = sort},
+    {.name = "static",
+     .environment = settings,
+     .start = start,
+     .loop = static_loop,
+     .nested_loop = static_loop,
+     .grain_loop = static_grain_loop,
+     .reduce = reduce},
+    {.name = "dynamic",
+     .environment = settings,
+     .start = start,
+     .loop = dynamic_loop,
+     .grain_loop = dynamic_loop},
+    {0},
+};

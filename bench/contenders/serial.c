@@ -1,0 +1,68 @@
+/* The same work on one thread, with no library. */
+#include "harness/contender.h"
+
+/* A real call at every level: the empty statement hides the results from the compiler, which
+ * would otherwise share subproblems and turn one call into a loop. */
+__attribute__((noinline)) static uint64_t fib(unsigned n) {
+    if (n < 2)
+        return n;
+    uint64_t first = fib(n - 1);
+    uint64_t second = fib(n - 2);
+    __asm__ volatile("" : "+r"(first), "+r"(second));
+    return first + second;
+}
+
+static uint64_t queens(struct board board) {
+    if (board_full(board))
+        return 1;
+    uint64_t solutions = 0;
+    for (uint32_t moves = board_moves(board); moves; moves &= moves - 1)
+        solutions += queens(board_play(board, moves));
+    return solutions;
+}
+
+static uint64_t tree(const struct tree *node) {
+    if (!node->left)
+        return node->value;
+    uint64_t left = tree(node->left);
+    return left + tree(node->right);
+}
+
+static void sort(struct span span) {
+    if (span.count <= SORT_LEAF) {
+        sort_leaf(span);
+        return;
+    }
+    sort(span_front(span));
+    sort(span_back(span));
+    sort_merge(span);
+}
+
+static void call(struct task task, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        task.fn(task.arg);
+}
+
+static void whole(const struct loop *loop) {
+    loop->body(0, loop->count, loop->arg);
+}
+
+static double reduce(const double *values, size_t count) {
+    return sum_range(values, 0, count);
+}
+
+const struct variant variants[] = {
+    {.name = "default",
+     .run = call,
+     .fan = call,
+     .fib = fib,
+     .fib_group = fib,
+     .queens = queens,
+     .tree = tree,
+     .sort = sort,
+     .loop = whole,
+     .nested_loop = whole,
+     .grain_loop = whole,
+     .reduce = reduce},
+    {0},
+};

@@ -1,0 +1,159 @@
+// oneTBB, built once for each version found.
+#include "closures.hpp"
+#include "recursion.hpp"
+
+#include <functional>
+#include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/parallel_invoke.h>
+#include <oneapi/tbb/parallel_reduce.h>
+#include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
+#include <optional>
+
+namespace {
+
+using range = tbb::blocked_range<size_t>;
+
+std::optional<tbb::global_control> limit;
+std::optional<tbb::task_arena> arena;
+
+// The limit counts the main thread, which here has no place in the arena.
+void start_workers() {
+    limit.emplace(tbb::global_control::max_allowed_parallelism, THREADS + 1);
+    arena.emplace(THREADS, 0);
+}
+
+void start_team() {
+    limit.emplace(tbb::global_control::max_allowed_parallelism, THREADS);
+    arena.emplace(THREADS);
+}
+
+void enter(task work) {
+    arena->execute([work] { work.fn(work.arg); });
+}
+
+void run(task work, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        enter(work);
+}
+
+struct Arena {
+    template <class Closure>
+    static void post(Closure &&closure) {
+        arena->enqueue(std::forward<Closure>(closure));
+    }
+};
+
+// From a task, a group's run() uses the worker's own deque, which beats enqueue().
+void submit_inside(task work, size_t count) {
+    static tbb::task_group group;
+    for (size_t i = 0; i < count; i++)
+        group.run([work] { work.fn(work.arg); });
+}
+
+void fill_and_wait(tbb::task_group &group, task work, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        arena->enqueue(group.defer([work] { work.fn(work.arg); }));
+    group.wait();
+}
+
+void reuse_group(task work, size_t count) {
+    static tbb::task_group group;
+    fill_and_wait(group, work, count);
+}
+
+void new_group(task work, size_t count) {
+    tbb::task_group group;
+    fill_and_wait(group, work, count);
+}
+
+struct Group : tbb::task_group {
+    template <class First, class Second>
+    static void both(const First &first, const Second &second) {
+        tbb::task_group group;
+        group.run(second);
+        group.run_and_wait(first);
+    }
+};
+
+struct Invoke {
+    template <class First, class Second>
+    static void both(const First &first, const Second &second) {
+        tbb::parallel_invoke(second, first); // the caller runs the last one
+    }
+};
+
+// The partitioner outlives the loop, which is how affinity_partitioner learns.
+template <class Partitioner>
+void for_ranges(const loop *work, size_t grain) {
+    static Partitioner partitioner;
+    tbb::parallel_for(
+        range(0, work->count, grain),
+        [work](const range &part) { work->body(part.begin(), part.end(), work->arg); },
+        partitioner);
+}
+
+template <class Partitioner>
+void plain_loop(const loop *work) {
+    for_ranges<Partitioner>(work, 1);
+}
+
+void grain_loop(const loop *work) {
+    for_ranges<tbb::simple_partitioner>(work, work->grain);
+}
+
+template <class Partitioner>
+double reduce(const double *values, size_t count) {
+    return tbb::parallel_reduce(
+        range(0, count), 0.0,
+        [values](const range &part, double sum) {
+            return sum + sum_range(values, part.begin(), part.end());
+        },
+        std::plus<>(), Partitioner());
+}
+
+} // namespace
+
+const variant variants[] = {
+    {.name = "enqueue",
+     .start = start_workers,
+     .submit = submit<Arena>,
+     .submit_inside = submit_inside,
+     .submit_copy = submit_copy<Arena>,
+     .burst = reuse_group,
+     .group = reuse_group,
+     .new_group = new_group},
+    {.name = "invoke",
+     .start = start_team,
+     .enter = enter,
+     .run = run,
+     .fib = fib<Invoke>,
+     .tree = sum_tree<Invoke>,
+     .sort = merge_sort<Invoke>},
+    {.name = "group",
+     .start = start_team,
+     .enter = enter,
+     .fan = fan<Group>,
+     .fib_group = fib<Group>,
+     .queens = queens<Group>},
+    {.name = "auto",
+     .start = start_team,
+     .enter = enter,
+     .loop = plain_loop<tbb::auto_partitioner>,
+     .nested_loop = plain_loop<tbb::auto_partitioner>,
+     .grain_loop = grain_loop,
+     .reduce = reduce<tbb::auto_partitioner>},
+    {.name = "static",
+     .start = start_team,
+     .enter = enter,
+     .loop = plain_loop<tbb::static_partitioner>,
+     .nested_loop = plain_loop<tbb::static_partitioner>,
+     .reduce = reduce<tbb::static_partitioner>},
+    {.name = "affinity",
+     .start = start_team,
+     .enter = enter,
+     .loop = plain_loop<tbb::affinity_partitioner>},
+    {},
+};

@@ -1,0 +1,67 @@
+"""Turns a row's samples into ratios and a verdict."""
+
+from typing import NamedTuple
+
+from .sample import Entrant, metrics, ranked, rivals
+from .targets import TARGETS, Target
+
+
+class Comparison(NamedTuple):
+    row: str
+    metric: str
+    unit: str
+    weft: float | None
+    best_peer: str | None
+    best_peer_median: float | None
+    ratio: float | None
+    serial_ratio: float | None
+    target: str
+    verdict: str  # met, missed, unjudged if a figure is lacking, or empty without a target
+
+
+def describe(target: Target) -> str:
+    forms = ("{:.3g}x", "{:.3g}x serial", "{:.3g} or less")
+    return ", ".join(form.format(bound) for form, bound in zip(forms, target) if bound is not None)
+
+
+def verdict(target: Target, weft: float | None, peer: float | None, serial: float | None) -> str:
+    checks = [
+        None if ratio is None else ratio >= least
+        for least, ratio in ((target.peer, peer), (target.serial, serial))
+        if least is not None
+    ]
+    if target.most is not None:
+        checks.append(None if weft is None else weft <= target.most)
+    if not checks:
+        return ""
+    if False in checks:
+        return "missed"
+    return "unjudged" if None in checks else "met"
+
+
+def compare(row: str, entrants: list[Entrant]) -> list[Comparison]:
+    target = TARGETS.get(row, Target())
+    comparisons = []
+    for metric, unit in metrics(entrants).items():
+        finishers = ranked(entrants, metric)
+        weft = next((e.median(metric) for e in finishers if e.is_weft), None)
+        serial = next((e.median(metric) for e in finishers if e.contender == "serial"), None)
+        best = next(iter(rivals(entrants, metric)), None)
+        peer = best.median(metric) if best else None
+        ratio = peer / weft if peer and weft else None
+        serial_ratio = serial / weft if serial and weft else None
+        comparisons.append(
+            Comparison(
+                row=row,
+                metric=metric,
+                unit=unit,
+                weft=weft,
+                best_peer=best.label if best else None,
+                best_peer_median=peer,
+                ratio=ratio,
+                serial_ratio=serial_ratio,
+                target=describe(target),
+                verdict=verdict(target, weft, ratio, serial_ratio),
+            )
+        )
+    return comparisons

@@ -1,0 +1,39 @@
+"""What Weft must reach. Lower figures are better, and a ratio is the other's over Weft's."""
+
+from typing import NamedTuple
+
+THREADS = 2
+
+# A peer that spins through the gaps of a trickle is quick to start, but is no model for it.
+SPINNING_CPU_PERCENT = 25.0
+
+
+class Target(NamedTuple):
+    """Every bound that is set must hold."""
+
+    peer: float | None = None  # the least ratio against the best peer
+    serial: float | None = None  # the least ratio against serial code
+    most: float | None = None  # the most that Weft's own figure may be
+
+
+# The rows here are the core rows. All others are extra.
+TARGETS = {
+    "submit1": Target(peer=4),
+    "submit4": Target(peer=3),
+    "roundtrip": Target(peer=2),
+    "fib": Target(peer=4),
+    "fib-join": Target(peer=2),
+    "queens": Target(peer=1.8),
+    "small-loop": Target(peer=1.1, serial=1),
+    "skewed-loop": Target(serial=THREADS / 1.03),
+    "trickle": Target(peer=1 / 1.25),
+    "memory": Target(most=33),
+    "create": Target(peer=1),
+}
+
+
+def default_passes(row: str) -> int:
+    """More where the target is within 15% of a peer, as serial / threads always is."""
+    target = TARGETS.get(row, Target())
+    close = target.serial is not None or (target.peer is not None and abs(target.peer - 1) <= 0.15)
+    return 15 if close else 5

@@ -1,0 +1,61 @@
+/* What a contender gives the harness. It leaves out the operations that its library lacks, and
+ * then sits out the rows that need them. */
+#ifndef BENCH_CONTENDER_H
+#define BENCH_CONTENDER_H
+
+#include "work.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Runs or submits `task`, `count` times. */
+typedef void (*task_op)(struct task task, size_t count);
+typedef uint64_t (*fib_op)(unsigned n);
+typedef void (*loop_op)(const struct loop *loop);
+
+/* One way to set a library up. A peer with tuning knobs has several, and its best one counts. */
+struct variant {
+    const char *name;
+    const char *const *environment; /* name, value, ..., NULL; set before the library loads */
+    void (*start)(void);
+    void (*stop)(void); /* finishes the work and ends the threads */
+    /* Wraps a whole fork or loop measurement, for libraries that are faster from a worker. */
+    void (*enter)(struct task measurement);
+
+    /* These return without waiting. The caller must run no task. */
+    task_op submit;
+    bool one_submitter;    /* only the main thread may submit */
+    task_op submit_inside; /* from a task */
+    task_op submit_with;   /* with a name, a context and a completion hook */
+    void (*submit_batch)(struct task task, size_t count, size_t batch);
+    void (*submit_copy)(struct task task, size_t count, size_t bytes); /* SMALL_ or LARGE_COPY */
+    void (*wait)(void); /* without it, the harness watches the tally */
+
+    /* These wait as the library's users would. The caller must run no task. */
+    task_op burst;
+    task_op group;     /* through a group that may be reused */
+    task_op new_group; /* through a group that is made and destroyed */
+
+    /* Fork and join. The caller may take part. */
+    task_op run; /* enters the library and leaves it, once for each task */
+    task_op fan;
+    fib_op fib, fib_join, fib_group;
+    uint64_t (*queens)(struct board board);
+    uint64_t (*tree)(const struct tree *root);
+    void (*sort)(struct span span);
+
+    loop_op loop;
+    loop_op nested_loop; /* may be called from its own body */
+    loop_op grain_loop;
+    double (*reduce)(const double *values, size_t count);
+};
+
+/* Ends with an entry that has no name. */
+extern const struct variant variants[];
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,70 @@
+/* A row is a workload at one size. */
+#ifndef BENCH_ROWS_H
+#define BENCH_ROWS_H
+
+#include "contender.h"
+
+struct row;
+
+/* A row and the variant that runs it. */
+struct trial {
+    const struct row *row;
+    const struct variant *variant;
+    /* The variant's operation for this row. The workload knows which type it has. */
+    union {
+        void (*any)(void);
+        task_op tasks;
+        fib_op fib;
+        loop_op loop;
+    } op;
+};
+
+enum {
+    ENTER = 1,        /* runs inside the variant's `enter` */
+    ANY_THREAD = 2,   /* submits from other threads than the main one */
+    OWN_LIFETIME = 4, /* starts and stops the library itself */
+};
+
+struct row {
+    const char *name;
+    void (*workload)(const struct trial *trial);
+    size_t op, fallback; /* offsets in struct variant; the second serves if the first is NULL */
+    size_t size, detail; /* the workload says what `detail` means */
+    unsigned flags;
+};
+
+/* Ends with an entry that has no name. */
+extern const struct row rows[];
+
+/* False if the variant sits this row out. */
+bool trial_init(struct trial *trial, const struct row *row, const struct variant *variant);
+
+/* tasks.c */
+void time_submit(const struct trial *trial); /* detail: rounds of churn in each task */
+void time_batch(const struct trial *trial);  /* detail: tasks in a batch */
+void time_copy(const struct trial *trial);   /* detail: bytes in the argument */
+void time_submit4(const struct trial *trial);
+void time_inside(const struct trial *trial);
+void time_burst(const struct trial *trial);
+void time_shared(const struct trial *trial); /* a burst in which the caller may take part */
+
+/* costs.c */
+void time_trickle(const struct trial *trial);
+void weigh_queue(const struct trial *trial);
+void time_create(const struct trial *trial);
+
+/* forks.c */
+void time_fib(const struct trial *trial);
+void time_queens(const struct trial *trial);
+void time_tree(const struct trial *trial);
+void time_sort(const struct trial *trial);
+
+/* loops.c */
+void time_axpy(const struct trial *trial);
+void time_cheap(const struct trial *trial); /* detail: the grain */
+void time_skewed(const struct trial *trial);
+void time_front_heavy(const struct trial *trial);
+void time_nested(const struct trial *trial); /* detail: items in the inner loop */
+void time_reduce(const struct trial *trial);
+
+#endif
