@@ -52,20 +52,17 @@ static void append(sim_cell *cell, sim_access access) {
 }
 
 static void record(sim_cell *cell, sim_access access) {
-    for (unsigned i = 0; i < cell->count;) {
+    for (unsigned i = cell->count; i-- > 0;) {
         sim_access *earlier = &cell->accesses[i];
-        if (!(earlier->bytes & access.bytes)) {
-            i++;
-        } else if (!happens_before_now(earlier)) {
+        if (!(earlier->bytes & access.bytes))
+            continue;
+        if (!happens_before_now(earlier)) {
             if (conflict(access.kind, earlier->kind))
                 report_race(earlier, kind_name(access.kind), access.site);
-            i++;
         } else if (at_least_as_strong(access.kind, earlier->kind)) {
             earlier->bytes &= (uint8_t)~access.bytes;
             if (!earlier->bytes)
                 *earlier = cell->accesses[--cell->count];
-        } else {
-            i++;
         }
     }
     append(cell, access);

@@ -86,8 +86,8 @@ sim_counts sim_count(void);
 /* The environment starts empty. The strings are not copied; a NULL value unsets. */
 void sim_setenv(const char *name, const char *value);
 
-/* From now on weft_os_thread_stack says that stacks end `bytes` below where they begin. */
-void sim_set_stack_room(size_t bytes);
+/* From now on weft_os_thread_stack says that no stack is larger than this. */
+void sim_set_stack_size(size_t bytes);
 
 /* Goes on as the child of a fork(): the other threads vanish, the hooks run, leaks are allowed. */
 void sim_become_fork_child(void);

@@ -13,7 +13,7 @@
 #define MAX_FRAMES (SIM_STACK_SIZE / 16 + 19)
 
 static sim_frame *all_frames;
-static size_t stack_room;
+static size_t size_limit = SIZE_MAX;
 
 static char *stack_base(unsigned id) {
     return sim_arena + SIM_HEAP_SIZE + id * SIM_STACK_SIZE;
@@ -95,12 +95,13 @@ void sim_stack_check(uintptr_t address, sim_site site) {
         owner->lowest_touched = address;
 }
 
-void sim_set_stack_room(size_t bytes) {
-    stack_room = bytes;
+void sim_set_stack_size(size_t bytes) {
+    size_limit = bytes;
 }
 
 weft_os_stack weft_os_thread_stack(void) {
     size_t size = sim.self->stack_size;
-    size_t room = stack_room && stack_room < size ? stack_room : size;
-    return (weft_os_stack){.low = (uintptr_t)sim.self->locals - room, .size = size};
+    if (size > size_limit)
+        size = size_limit;
+    return (weft_os_stack){.low = (uintptr_t)sim.self->locals - size, .size = size};
 }

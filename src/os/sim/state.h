@@ -55,6 +55,7 @@ struct weft_os_thread {
     void (*main)(void *arg);
     void *arg;
     void (*exit_hook)(void);
+    weft_os_thread_config lent; /* by the library, if it started the thread */
     size_t stack_size;
     weft_os_fp_mode fp_mode;
     bool of_library, reaped;

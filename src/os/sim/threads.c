@@ -4,8 +4,15 @@
 #include <errno.h>
 #include <string.h>
 
+/* The name and the CPUs must last until the thread has begun and its start has returned. */
+static void use_lent(const sim_thread *thread, sim_site site) {
+    sim_touch_range(thread->lent.name, 1, SIM_READ, site);
+    sim_touch_range(thread->lent.cpus, 1, SIM_READ, site);
+}
+
 static void thread_main(void) {
     sim_thread *self = sim.self;
+    use_lent(self, self->site);
     self->main(self->arg);
     while (self->exit_hook) {
         void (*hook)(void) = self->exit_hook;
@@ -73,18 +80,17 @@ int weft_os_thread_start(weft_os_thread **thread, const weft_os_thread_config *c
     sim_thread *started =
         sim_thread_create(config->main, config->arg, config->name ? config->name : "");
     started->of_library = true;
+    started->lent = *config;
+    started->site = site;
     if (config->stack_size && config->stack_size < started->stack_size)
         started->stack_size = config->stack_size;
     sim.counts.threads_started++;
     if (++sim.counts.threads > sim.counts.peak_threads)
         sim.counts.peak_threads = sim.counts.threads;
 
-    /* The thread may run before its handle is stored, and what it was lent must last. */
+    /* The thread may run before its handle is stored. */
     sim_step("started", NULL, site);
-    if (config->name)
-        sim_touch_range(config->name, 1, SIM_READ, site);
-    if (config->cpus)
-        sim_touch_range(config->cpus, 1, SIM_READ, site);
+    use_lent(started, site);
     sim_touch_range((void *)thread, sizeof(sim_thread *), SIM_WRITE, site);
     *thread = started;
     return 0;

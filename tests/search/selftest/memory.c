@@ -66,6 +66,14 @@ SCENARIO(use_after_free, .expect = SIM_DEAD_MEMORY) {
     write_byte_0(block);
 }
 
+SCENARIO(addresses_are_reused, .expect = SIM_FAILED_CHECK) {
+    uintptr_t first = (uintptr_t)weft_os_alloc(8);
+    weft_os_free((void *)first, 8);
+    void *second = weft_os_alloc(8);
+    SIM_CHECK((uintptr_t)second != first);
+    weft_os_free(second, 8);
+}
+
 SCENARIO(overrun, .expect = SIM_OUT_OF_BOUNDS) {
     write_byte_1(weft_os_alloc(1));
 }
@@ -138,6 +146,14 @@ SCENARIO(dead_frame, .expect = SIM_DEAD_MEMORY) {
     sim_thread *thread = wait_in_frame(set_and_look);
     weft_store(&flag, 1, RELEASE);
     sim_join(thread);
+}
+
+THREAD(set_relaxed) {
+    weft_store((weft_atomic_u32 *)arg, 1, RELAXED);
+}
+
+SCENARIO(return_races_with_a_use, .expect = SIM_RACE) {
+    sim_join(wait_in_frame(set_relaxed));
 }
 
 /* ---- Thread-local variables ---- */

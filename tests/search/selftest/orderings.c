@@ -9,10 +9,10 @@ static int data;
 
 #define LITMUS(name, verdict, first, second, outcome)                                              \
     THREAD(name##_first) {                                                                         \
-        first;                                                                                     \
+        (void)(first);                                                                             \
     }                                                                                              \
     THREAD(name##_second) {                                                                        \
-        second;                                                                                    \
+        (void)(second);                                                                            \
     }                                                                                              \
     SCENARIO(name, .expect = (verdict), .machine.fence = SIM_FENCE_PRESENT) {                      \
         run_pair(name##_first, name##_second, NULL);                                               \

@@ -50,10 +50,10 @@ SCENARIO(fresh_start) {
     SIM_CHECK(strcmp(weft_os_getenv("WEFT_WORKERS"), "3") == 0);
 }
 
-SCENARIO(stack_room) {
+SCENARIO(stack_size) {
     char here = 0;
     SIM_CHECK((uintptr_t)&here - weft_os_thread_stack().low > 100000);
-    sim_set_stack_room(4096);
+    sim_set_stack_size(4096);
     SIM_CHECK((uintptr_t)&here - weft_os_thread_stack().low < 4096);
 }
 
