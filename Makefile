@@ -22,6 +22,9 @@ LINT_PACKAGES := $(TEST_PACKAGES) $(FORMAT_PACKAGES) clang-tidy mypy shellcheck
 
 TEST_OPTIONS := -DWEFT_BUILD_TESTS=ON -DWEFT_BUILD_EXAMPLES=ON -DWEFT_WERROR=ON
 
+# The simulator behind the race search runs only on x86-64 Linux.
+SEARCH_OPTION := -DWEFT_BUILD_SEARCH=$(if $(filter Linux-x86_64,$(shell uname -sm | tr ' ' -)),ON,OFF)
+
 # gcc 12's sanitizers crash at random on kernels with more than 28 bits of address randomisation.
 FIXED_ADDRESSES := setarch -R
 
@@ -51,7 +54,7 @@ test-packages:
 	@scripts/need-packages $(TEST_PACKAGES)
 
 test: test-packages
-	$(call build,test,$(TEST_OPTIONS) -DWEFT_BUILD_SEARCH=ON)
+	$(call build,test,$(TEST_OPTIONS) $(SEARCH_OPTION))
 	$(call ctest,test)
 
 test-asan: SANITIZERS := address,undefined
@@ -70,7 +73,7 @@ bench:
 lint: LINT_OPTIONS := $(TEST_OPTIONS) -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
 lint:
 	@scripts/need-packages $(LINT_PACKAGES)
-	@$(call configure,lint-linux,$(LINT_OPTIONS) -DWEFT_BUILD_SEARCH=ON) >/dev/null
+	@$(call configure,lint-linux,$(LINT_OPTIONS) $(SEARCH_OPTION)) >/dev/null
 	@$(call configure,lint-posix,$(LINT_OPTIONS) -DWEFT_BACKEND=posix) >/dev/null
 	@scripts/lint $(BUILD)/lint-linux $(BUILD)/lint-posix
 
