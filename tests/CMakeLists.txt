@@ -26,6 +26,40 @@ foreach(source IN LISTS test_sources)
   weft_add_test(${name} ${source} weft_static)
 endforeach()
 
+target_link_options(guest_thread_start PRIVATE LINKER:--wrap=pthread_create)
+target_link_options(guest_wall_clock PRIVATE LINKER:--wrap=clock_gettime)
+target_compile_definitions(guest_unload PRIVATE WEFT_SHARED_LIBRARY="$<TARGET_FILE:weft_shared>")
+add_dependencies(guest_unload weft_shared)
+
+# Without the heavy fence, forks take another path. Only the Linux backend has that fence.
+if(WEFT_BACKEND STREQUAL "linux")
+  foreach(name flow_fork flow_run flow_loop)
+    add_test(NAME ${name}_fenced COMMAND ${name})
+    set_tests_properties(${name}_fenced PROPERTIES TIMEOUT 300 ENVIRONMENT WEFT_MEMBARRIER=0)
+  endforeach()
+endif()
+
+# A debug build's checks catch each misuse of a job, and no correct use.
+weft_add_library(weft_checked STATIC)
+target_compile_definitions(weft_checked PRIVATE WEFT_CHECK_FORKS)
+weft_add_test(flow_fork_misuse flow/fork_misuse.c weft_checked)
+weft_add_test(flow_fork_checked flow/test_fork.c weft_checked)
+
+# Users turn ThreadSanitizer on for their own code, and link the library as it was installed.
+if(NOT WEFT_SANITIZE)
+  include(CheckCSourceRuns)
+  set(CMAKE_REQUIRED_FLAGS -fsanitize=thread)
+  check_c_source_runs("int main(void) { return 0; }" WEFT_HAVE_TSAN)
+  unset(CMAKE_REQUIRED_FLAGS)
+  if(WEFT_HAVE_TSAN)
+    weft_add_test(guest_tsan_user guest/tsan_user.c weft_shared)
+    target_compile_options(guest_tsan_user PRIVATE -fsanitize=thread)
+    target_link_options(guest_tsan_user PRIVATE -fsanitize=thread)
+  else()
+    message(STATUS "ThreadSanitizer does not run here, so guest_tsan_user is left out")
+  endif()
+endif()
+
 foreach(dir examples install)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${dir}/CMakeLists.txt)
     add_subdirectory(${dir})

@@ -1,9 +1,15 @@
-#define _POSIX_C_SOURCE 200809L
+#define _GNU_SOURCE
 #include "support/support.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 int64_t monotonic_now(void) {
     struct timespec now;
@@ -55,4 +61,44 @@ unsigned thread_count(void) {
     if (UNDER_TSAN)
         REQUIRE_OK(pthread_once(&once, settle_sanitizer_threads));
     return listed_threads();
+}
+
+int thread_id(void) {
+    return (int)syscall(SYS_gettid);
+}
+
+/* How often the thread has left a CPU, or -1 if it is awake or gone. */
+static long switches_if_asleep(int id) {
+    char line[256];
+    (void)snprintf(line, sizeof line, "/proc/self/task/%d/status", id);
+    FILE *status = fopen(line, "r");
+    if (status == NULL)
+        return -1;
+    bool asleep = false;
+    long switches = 0;
+    while (fgets(line, sizeof line, status) != NULL) {
+        asleep |= strstr(line, "State:\tS") == line;
+        if (strstr(line, "ctxt_switches:") != NULL)
+            switches += strtol(strchr(line, ':') + 1, NULL, 10);
+    }
+    (void)fclose(status);
+    return asleep ? switches : -1;
+}
+
+bool stays_asleep(int id, int milliseconds) {
+    long before = switches_if_asleep(id);
+    if (before < 0)
+        return false;
+    linger(milliseconds);
+    return switches_if_asleep(id) == before;
+}
+
+int in_child(int (*fn)(void *arg), void *arg) {
+    pid_t child = fork();
+    REQUIRE(child >= 0);
+    if (child == 0)
+        _exit(fn(arg));
+    int status;
+    REQUIRE_EQ(waitpid(child, &status, 0), child);
+    return status;
 }

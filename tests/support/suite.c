@@ -6,9 +6,13 @@ void suite_add_loop(Suite *suite, const TTest *test, int count) {
     suite_add_tcase(suite, own_case);
 }
 
+void suite_add_loops(Suite *suite, int count, const TTest *const *tests) {
+    for (; *tests != NULL; tests++)
+        suite_add_loop(suite, *tests, count);
+}
+
 Suite *suite_of(const char *name, const TTest *const *tests) {
     Suite *suite = suite_create(name);
-    for (; *tests != NULL; tests++)
-        suite_add_loop(suite, *tests, 1);
+    suite_add_loops(suite, 1, tests);
     return suite;
 }

@@ -25,8 +25,10 @@
 #define UNDER_ASAN 0
 #endif
 
+#define UNDER_SANITIZER (UNDER_TSAN + UNDER_ASAN > 0)
+
 /* A number of repeats, cut down where a sanitizer makes each one slow. */
-#define SCALED(count) (UNDER_TSAN || UNDER_ASAN ? (count) / 10 : (count))
+#define SCALED(count) (UNDER_SANITIZER ? (count) / 10 : (count))
 #define COUNT_OF(array) (sizeof(array) / sizeof(array)[0])
 
 /* ---- Suites ---- */
@@ -40,6 +42,11 @@ Suite *suite_of(const char *name, const TTest *const *tests);
 
 /* Adds a test that runs with `_i` from 0 to `count` - 1. */
 void suite_add_loop(Suite *suite, const TTest *test, int count);
+
+/* The same for several tests. */
+#define SUITE_ADD_LOOPS(suite, count, ...)                                                         \
+    suite_add_loops(suite, count, (const TTest *[]){__VA_ARGS__, NULL})
+void suite_add_loops(Suite *suite, int count, const TTest *const *tests);
 
 /* ---- Assertions for any thread. Check's own take a lock when they pass, which would order the
  * threads and hide races; these touch nothing unless they fail, and then abort. ---- */
@@ -89,6 +96,14 @@ void *join_thread(pthread_t thread);
 /* Live threads, this one included; a joined thread may be counted briefly. Make the first call
  * before starting any: it provokes the thread that ThreadSanitizer adds, so every count has it. */
 unsigned thread_count(void);
+
+int thread_id(void); /* the kernel's, for the calling thread */
+
+/* Whether that thread was asleep for the whole of the next `milliseconds`, without one wake-up. */
+bool stays_asleep(int id, int milliseconds);
+
+/* Forks, runs `fn` in the child, which exits with its result, and returns waitpid's status. */
+int in_child(int (*fn)(void *arg), void *arg);
 
 /* ---- An allocator that counts, checks the size of each release, and fails on demand ---- */
 

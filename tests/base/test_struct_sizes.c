@@ -1,0 +1,123 @@
+/* Programs built against other versions of the headers pass structs of other sizes. Here the
+ * fields beyond the given size hold values that would show if they were read. */
+#include "support/fixtures.h"
+
+#include <string.h>
+
+static void never_done(void *unused, const weft_outcome *outcome) {
+    (void)outcome;
+    never_runs(unused);
+}
+
+START_TEST(a_smaller_pool_config_gets_defaults) {
+    weft_pool_config config = {.max_workers = 3, .idle_timeout = -1, .done = never_done};
+    weft_pool *pool;
+    REQUIRE_OK(weft_pool_create_sized(&pool, &config, offsetof(weft_pool_config, idle_timeout)));
+    ck_assert_uint_eq(stats_of(pool).max_workers, 3);
+    REQUIRE_OK(weft_submit(pool, do_nothing, NULL));
+    REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
+START_TEST(a_larger_pool_config_with_its_new_fields_unset_is_accepted) {
+    struct {
+        weft_pool_config known;
+        uint64_t unknown;
+    } config = {.known = {.max_workers = 3}};
+    weft_pool *pool;
+    REQUIRE_OK(weft_pool_create_sized(&pool, &config.known, sizeof config));
+    ck_assert_uint_eq(stats_of(pool).max_workers, 3);
+    REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
+START_TEST(smaller_group_and_task_configs_get_defaults) {
+    weft_group_config config = {.name = "old group", .done = never_done};
+    weft_task_config task = {.name = "old task", .done = never_done, .copy_size = SIZE_MAX};
+    size_t task_size = offsetof(weft_task_config, done);
+    weft_group *group;
+    REQUIRE_OK(weft_group_create_sized(&group, NULL, &config, offsetof(weft_group_config, done)));
+    REQUIRE_OK(weft_group_submit(group, fail_plainly, NULL));
+    REQUIRE_EQ(weft_group_wait(group), TASK_FAILURE);
+    ck_assert_str_eq(weft_failure_at(0)->label, "old group");
+
+    REQUIRE_OK(weft_group_submit_with_sized(group, fail_plainly, NULL, &task, task_size));
+    REQUIRE_EQ(weft_group_destroy(group), TASK_FAILURE);
+    ck_assert_str_eq(weft_failure_at(0)->label, "old task");
+
+    REQUIRE_OK(weft_submit_with_sized(NULL, fail_plainly, NULL, &task, task_size));
+    REQUIRE_EQ(weft_pool_wait(NULL), TASK_FAILURE);
+    ck_assert_str_eq(weft_failure_at(0)->label, "old task");
+}
+END_TEST
+
+static int attend_in_pairs(size_t begin, size_t end, unsigned slot, void *meeting) {
+    (void)slot;
+    REQUIRE_EQ(end - begin, 2);
+    return attend(meeting);
+}
+
+static int fold_in_pairs(size_t begin, size_t end, void *value, void *meeting) {
+    (void)value;
+    return attend_in_pairs(begin, end, 0, meeting);
+}
+
+static void keep_first(void *value, const void *later, void *unused) {
+    (void)value, (void)later, (void)unused;
+}
+
+START_TEST(a_smaller_loop_config_gets_defaults) {
+    weft_loop_config config = {.grain = 2, .max_threads = 1};
+    size_t size = offsetof(weft_loop_config, max_threads);
+    struct meeting meetings[2] = {{.size = 2}, {.size = 2}};
+    weft_pool *pool = POOL(.max_workers = 2);
+    ck_assert_int_eq(weft_for_with_sized(pool, 4, attend_in_pairs, &meetings[0], &config, size), 0);
+    char value = 0;
+    ck_assert_int_eq(weft_reduce_sized(pool, 4, fold_in_pairs, keep_first, &value, 1, &meetings[1],
+                                       &config, size),
+                     0);
+    REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
+WEFT_PRINTF(3, 4)
+static int fail_sized(const weft_error_config *config, size_t size, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int code = weft_vfail_sized(config, size, TASK_FAILURE, format, arguments);
+    va_end(arguments);
+    return code;
+}
+
+START_TEST(a_smaller_error_config_gets_defaults) {
+    weft_error_config config = {.domain = "old", .payload = &config};
+    REQUIRE_EQ(fail_sized(&config, offsetof(weft_error_config, payload), "small"), TASK_FAILURE);
+    ck_assert_str_eq(weft_error_domain(weft_last_error()), "old");
+    ck_assert_ptr_null(weft_error_payload(weft_last_error()));
+}
+END_TEST
+
+START_TEST(stats_fill_exactly_the_size_given) {
+    struct {
+        weft_pool_stats known;
+        uint64_t unknown;
+    } stats;
+    memset(&stats, 0xff, sizeof stats);
+    weft_pool *pool = POOL(.max_workers = 3);
+    REQUIRE_OK(weft_pool_get_stats_sized(pool, &stats.known, offsetof(weft_pool_stats, queued)));
+    ck_assert_uint_eq(stats.known.max_workers, 3);
+    ck_assert_uint_eq(stats.known.queued, UINT64_MAX);
+
+    REQUIRE_OK(weft_pool_get_stats_sized(pool, &stats.known, sizeof stats));
+    ck_assert_uint_eq(stats.known.queued, 0);
+    ck_assert_uint_eq(stats.unknown, 0);
+    REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
+Suite *test_suite(void) {
+    return SUITE("struct sizes", a_smaller_pool_config_gets_defaults,
+                 a_larger_pool_config_with_its_new_fields_unset_is_accepted,
+                 smaller_group_and_task_configs_get_defaults, a_smaller_loop_config_gets_defaults,
+                 a_smaller_error_config_gets_defaults, stats_fill_exactly_the_size_given);
+}

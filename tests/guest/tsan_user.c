@@ -1,0 +1,158 @@
+/* A correct program, built with ThreadSanitizer against a library that is not. All its data is
+ * plain, and only Weft orders the accesses: latches would hide a missing annotation. */
+#include "support/fixtures.h"
+
+#include <stdlib.h>
+
+enum { ITEMS = 2000 };
+static int items[ITEMS];
+
+static int increment(void *item) {
+    ++*(int *)item;
+    return 0;
+}
+
+static void increment_in_hook(void *item, const weft_outcome *outcome) {
+    (void)outcome;
+    increment(item);
+}
+
+static void require_items(int wanted) {
+    for (int i = 0; i < ITEMS; i++) {
+        REQUIRE_EQ(items[i], wanted);
+        items[i] = 0;
+    }
+}
+
+static int increment_through_copy(void *copy) {
+    return increment(*(void **)copy);
+}
+
+static int submit_and_check(void *arg) {
+    struct target target = *(struct target *)arg;
+    for (int round = 0; round < 5; round++) {
+        for (int i = 0; i < ITEMS; i += 4) {
+            void *item = &items[i + 3];
+            weft_task batch[] = {{increment, &items[i + 1]}, {increment, &items[i + 2]}};
+            REQUIRE_OK(target_submit(target, increment, &items[i]));
+            REQUIRE_OK(target_submit_batch(target, batch, COUNT_OF(batch)));
+            increment(item);
+            weft_task_config config = {.done = ignore_done, .copy_size = sizeof item};
+            REQUIRE_OK(target_submit_with(target, increment_through_copy, (void *)&item, &config));
+        }
+        REQUIRE_OK(round % 2 ? target_wait(target) : target_wait_for(target, WEFT_MS(30000)));
+        require_items(2);
+    }
+    return 0;
+}
+
+START_TEST(submits_hooks_and_waits_are_ordered) {
+    struct target target = target_create(_i, 3, increment_in_hook);
+    REQUIRE_OK(submit_and_check(&target));
+    if (target.group) {
+        REQUIRE_OK(weft_submit(target.pool, submit_and_check, &target));
+        REQUIRE_OK(weft_pool_wait(target.pool));
+    }
+    ck_assert_int_eq(target_destroy(target), 0);
+}
+END_TEST
+
+struct slice {
+    int *first;
+    size_t count;
+};
+
+static int increment_slice(void *arg) {
+    struct slice *slice = arg;
+    if (slice->count == 1) {
+        if ((slice->first - items) % 500 == 0)
+            linger(1); /* lets thieves in */
+        return increment(slice->first);
+    }
+    struct slice left = {slice->first, slice->count / 2};
+    struct slice right = {left.first + left.count, slice->count - left.count};
+    return weft_both(increment_slice, &left, increment_slice, &right);
+}
+
+static int increment_range(size_t begin, size_t end, void *unused) {
+    (void)unused;
+    for (size_t i = begin; i < end; i++)
+        increment_slice(&(struct slice){&items[i], 1});
+    return 0;
+}
+
+static int fold_items(size_t begin, size_t end, void *sum, void *unused) {
+    increment_range(begin, end, unused);
+    for (size_t i = begin; i < end; i++)
+        *(int *)sum += items[i];
+    return 0;
+}
+
+static void add_sums(void *sum, const void *later, void *unused) {
+    (void)unused;
+    *(int *)sum += *(const int *)later;
+}
+
+START_TEST(forks_and_loops_are_ordered) {
+    weft_pool *pool = POOL(.max_workers = 3);
+    for (int round = 0; round < 10; round++) {
+        int sum = 0;
+        REQUIRE_OK(weft_run(pool, increment_slice, &(struct slice){items, ITEMS}));
+        REQUIRE_OK(weft_for(pool, ITEMS, increment_range, NULL));
+        REQUIRE_OK(weft_reduce(pool, ITEMS, fold_items, add_sums, &sum, sizeof sum, NULL, NULL));
+        REQUIRE_EQ(sum, 3 * ITEMS);
+        require_items(3);
+    }
+    ck_assert_int_eq(weft_pool_destroy(pool), 0);
+}
+END_TEST
+
+static int fail_with_payload(void *unused) {
+    (void)unused;
+    int *payload = malloc(sizeof *payload);
+    REQUIRE(payload != NULL);
+    *payload = 5;
+    return weft_fail_with(&(weft_error_config){.payload = payload, .destroy_payload = free},
+                          TASK_FAILURE, TASK_MESSAGE);
+}
+
+static int read_and_release(void *error) {
+    REQUIRE_EQ(*(int *)weft_error_payload(error), 5);
+    weft_error_release(error);
+    return 0;
+}
+
+START_TEST(errors_are_ordered) {
+    weft_pool *pool = POOL(.max_workers = 3);
+    for (int round = 0; round < 100; round++) {
+        REQUIRE_OK(weft_submit(pool, fail_with_payload, NULL));
+        REQUIRE_ERROR(weft_pool_wait(pool), TASK_FAILURE, TASK_MESSAGE);
+        for (int i = 0; i < 3; i++)
+            REQUIRE_OK(
+                weft_submit(pool, read_and_release, (void *)weft_error_keep(weft_last_error())));
+        weft_clear_error();
+    }
+    ck_assert_int_eq(weft_pool_destroy(pool), 0);
+}
+END_TEST
+
+START_TEST(a_wait_is_ordered_after_the_hooks_of_discarded_tasks) {
+    struct target target = target_create(_i, 2, increment_in_hook);
+    weft_pool_pause(target.pool);
+    struct call stopper;
+    for (int i = 0; i < ITEMS; i++)
+        REQUIRE_OK(target_submit(target, never_runs, &items[i]));
+    call_start(&stopper, shut_down_target, &target);
+    ck_assert_int_eq(target_wait(target), WEFT_ECANCELED);
+    require_items(1);
+    REQUIRE_OK(call_finish(&stopper));
+    ck_assert_int_eq(target_destroy(target), WEFT_ECANCELED);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = SUITE("ThreadSanitizer user", forks_and_loops_are_ordered, errors_are_ordered);
+    SUITE_ADD_LOOPS(suite, TARGET_KINDS, submits_hooks_and_waits_are_ordered,
+                    a_wait_is_ordered_after_the_hooks_of_discarded_tasks);
+    return suite;
+}
