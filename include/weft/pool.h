@@ -91,7 +91,7 @@ WEFT_API int weft_pool_wait(weft_pool *pool);
 /* The same, but gives up with WEFT_EPENDING after `timeout`. 0 polls. */
 WEFT_API int weft_pool_wait_for(weft_pool *pool, weft_duration timeout);
 
-/* ---- Stopping. Each of these covers the pool's groups too. ---- */
+/* ---- Stopping. Each covers the pool's groups too. Shutdown and cancel end a pause. ---- */
 
 /* Refuses new tasks with WEFT_ECLOSED, and runs and loops from outside. The backlog still runs. */
 WEFT_API void weft_pool_close(weft_pool *pool);

@@ -17,6 +17,7 @@ struct weft_detail_job {
     const struct weft_scope *scope;        /* where it was forked */
     const weft_error *error;               /* its failure, if a thief ran it */
     WEFT_ATOMIC(uint32_t) state;
+    uint32_t depth; /* among the jobs not yet joined; only in a debug build */
 };
 
 struct weft_detail_local {

@@ -44,9 +44,9 @@ static inline void weft_os_acquired(const void *atomic, int order) {
         weft_result_;                                                                              \
     })
 #define WEFT_OS_UPDATE(builtin, atomic, order, ...)                                                \
-    WEFT_OS_READ(atomic, order,                                                                    \
-                 (weft_os_releasing(atomic, __ATOMIC_##order),                                     \
-                  builtin(&(atomic)->value, __VA_ARGS__)))
+    WEFT_OS_READ(                                                                                  \
+        atomic, order,                                                                             \
+        (weft_os_releasing(atomic, __ATOMIC_##order), builtin(&(atomic)->value, __VA_ARGS__)))
 
 /* `atomic` points to a WEFT_ATOMIC of 4 or 8 bytes, and may be evaluated more than once. */
 

@@ -1,0 +1,37 @@
+/* An intrusive doubly linked list. Zero is the empty list. */
+#ifndef WEFT_BASE_LIST_H
+#define WEFT_BASE_LIST_H
+
+#include <stddef.h>
+
+struct weft_link {
+    struct weft_link *previous, *next;
+};
+
+struct weft_list {
+    struct weft_link *first, *last;
+};
+
+#define WEFT_CONTAINER(pointer, type, member)                                                      \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* A NULL `previous` makes the link the first. */
+static inline void weft_list_insert(struct weft_list *list, struct weft_link *previous,
+                                    struct weft_link *link) {
+    struct weft_link **from = previous ? &previous->next : &list->first;
+    link->previous = previous;
+    link->next = *from;
+    *(link->next ? &link->next->previous : &list->last) = link;
+    *from = link;
+}
+
+static inline void weft_list_append(struct weft_list *list, struct weft_link *link) {
+    weft_list_insert(list, list->last, link);
+}
+
+static inline void weft_list_remove(struct weft_list *list, struct weft_link *link) {
+    *(link->previous ? &link->previous->next : &list->first) = link->next;
+    *(link->next ? &link->next->previous : &list->last) = link->previous;
+}
+
+#endif

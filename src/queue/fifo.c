@@ -1,0 +1,133 @@
+#include "queue/fifo.h"
+
+/* Segments grow to the usual size. Under a long backlog they are large, so that their memory goes
+ * back to the system as it drains. */
+enum { GROWTH = 4, USUAL_SLOTS = WEFT_TUNED(512, 2), LARGE_SLOTS = WEFT_TUNED(8192, 4) };
+
+_Static_assert(offsetof(struct weft_fifo, first_slots) ==
+                   offsetof(struct weft_fifo, first) + sizeof(struct weft_segment),
+               "the first segment's slots must follow it");
+
+static size_t segment_size(uint32_t capacity) {
+    return sizeof(struct weft_segment) + capacity * sizeof(struct weft_slot);
+}
+
+static void delete_segment(struct weft_retired *retired) {
+    struct weft_segment *segment = (struct weft_segment *)retired;
+    if (!segment->embedded)
+        weft_os_free(segment, segment_size(segment->capacity));
+}
+
+void weft_fifo_init(struct weft_fifo *fifo) {
+    *fifo = (struct weft_fifo){.head_segment = {&fifo->first},
+                               .first = {.capacity = WEFT_FIRST_SLOTS, .embedded = true},
+                               .tail_segment = {&fifo->first}};
+}
+
+void weft_fifo_destroy(struct weft_fifo *fifo) {
+    weft_graveyard_empty(&fifo->graveyard, delete_segment);
+    struct weft_segment *segment = weft_load(&fifo->head_segment, RELAXED);
+    while (segment) {
+        struct weft_segment *next = weft_load(&segment->next, RELAXED);
+        delete_segment(&segment->retired);
+        segment = next;
+    }
+}
+
+static struct weft_segment *make_successor(struct weft_fifo *fifo, struct weft_segment *full) {
+    uint64_t base = full->base + full->capacity;
+    bool backlog = base >= weft_load(&fifo->head, RELAXED) + LARGE_SLOTS;
+    uint32_t capacity = backlog ? LARGE_SLOTS : WEFT_MIN(full->capacity * GROWTH, USUAL_SLOTS);
+    struct weft_segment *segment = weft_os_alloc(segment_size(capacity));
+    if (segment) {
+        memset(segment, 0, segment_size(capacity));
+        segment->base = base;
+        segment->capacity = capacity;
+    }
+    return segment;
+}
+
+static void move_tail(struct weft_fifo *fifo, void *full, void *next) {
+    (void)weft_cas(&fifo->tail_segment, &full, next, SEQ_CST);
+}
+
+bool weft_fifo_grow(struct weft_fifo *fifo, struct weft_segment *full) {
+    void *next = weft_load(&full->next, ACQUIRE);
+    if (!next) {
+        struct weft_segment *made = make_successor(fifo, full);
+        if (!made)
+            return false;
+        if (weft_cas(&full->next, &next, made, SEQ_CST))
+            next = made;
+        else
+            delete_segment(&made->retired);
+    }
+    move_tail(fifo, full, next);
+    return true;
+}
+
+/* Both ends must have left a segment before it is retired, or a thread could still find it. */
+static void retire_head(struct weft_fifo *fifo, struct weft_segment *segment, void *next) {
+    move_tail(fifo, segment, next);
+    weft_store(&fifo->head_segment, next, SEQ_CST);
+    if (segment->embedded)
+        return;
+    weft_graveyard_add(&fifo->graveyard, &segment->retired);
+    weft_graveyard_scan(&fifo->graveyard, delete_segment);
+}
+
+/* The position of the first slot from `index` on that is not empty, or 0 if there is none. */
+static uint64_t first_filled(struct weft_segment *segment, uint64_t index) {
+    for (; segment; segment = weft_load(&segment->next, SEQ_CST), index = 0) {
+        uint64_t reserved = weft_load(&segment->reserved, SEQ_CST);
+        for (; index < WEFT_MIN(reserved, segment->capacity); index++)
+            if (weft_load(&weft_segment_slots(segment)[index].tag, SEQ_CST) != WEFT_SLOT_EMPTY)
+                return segment->base + index;
+    }
+    return 0;
+}
+
+struct weft_slot *weft_fifo_seek(struct weft_fifo *fifo, bool thorough, uint64_t *tag) {
+    uint64_t void_until = 0;
+    for (;;) {
+        struct weft_segment *segment = weft_load(&fifo->head_segment, RELAXED);
+        uint64_t head = weft_load(&fifo->head, RELAXED);
+        uint64_t index = head - segment->base;
+        if (index == segment->capacity) {
+            void *next = weft_load(&segment->next, SEQ_CST);
+            if (!next)
+                return NULL;
+            retire_head(fifo, segment, next);
+            continue;
+        }
+        struct weft_slot *slot = &weft_segment_slots(segment)[index];
+        *tag = weft_load(&slot->tag, SEQ_CST);
+        if (*tag == WEFT_SLOT_EMPTY) {
+            if (thorough && head >= void_until)
+                void_until = first_filled(segment, index + 1);
+            if (head >= void_until)
+                return NULL;
+            if (weft_cas(&slot->tag, tag, WEFT_SLOT_VOID, ACQUIRE))
+                *tag = WEFT_SLOT_VOID;
+        }
+        if (*tag != WEFT_SLOT_VOID)
+            return slot;
+        weft_fifo_pop(fifo);
+    }
+}
+
+bool weft_fifo_has_items(struct weft_fifo *fifo, weft_hazard *hazard) {
+    if (weft_fifo_end(fifo, hazard) <= weft_fifo_head(fifo))
+        return false;
+    uint64_t tag;
+    weft_lock(&fifo->lock);
+    bool found = weft_fifo_front(fifo, true, &tag) != NULL;
+    weft_unlock(&fifo->lock);
+    return found;
+}
+
+void weft_fifo_trim(struct weft_fifo *fifo) {
+    weft_lock(&fifo->lock);
+    weft_graveyard_scan(&fifo->graveyard, delete_segment);
+    weft_unlock(&fifo->lock);
+}

@@ -1,0 +1,64 @@
+#include "queue/hazard.h"
+
+#include "base/arguments.h"
+
+struct query {
+    enum weft_hazard_kind kind;
+    const void *object;
+};
+
+static bool holds(struct weft_thread *thread, const void *arg) {
+    const struct query *query = arg;
+    for (unsigned kind = 0; kind < WEFT_HAZARD_KINDS; kind++)
+        if ((kind == query->kind || query->kind == WEFT_HAZARD_KINDS) &&
+            weft_load(&thread->hazards[kind], SEQ_CST) == query->object)
+            return true;
+    return false;
+}
+
+bool weft_hazard_is_held(enum weft_hazard_kind kind, const void *object) {
+    return weft_thread_any(holds, &(struct query){kind, object});
+}
+
+/* The holder is a few instructions from letting go, unless it has lost its CPU. Polling for that
+ * rare case spares every submit a check for waiters. */
+void weft_hazard_await(enum weft_hazard_kind kind, const void *object) {
+    enum { SPINS = WEFT_TUNED(50, 1), FIRST_NAP = 20000, LONGEST_NAP = 1000000 };
+    weft_atomic_u32 never_woken = {0};
+    weft_duration nap = FIRST_NAP;
+    for (int spins = SPINS; weft_hazard_is_held(kind, object);) {
+        if (spins > 0) {
+            spins--;
+            weft_os_relax();
+        } else {
+            weft_os_park(&never_woken, 0, weft_deadline(nap));
+            nap = WEFT_MIN(2 * nap, LONGEST_NAP);
+        }
+    }
+}
+
+void weft_graveyard_add(struct weft_graveyard *graveyard, struct weft_retired *object) {
+    object->next = graveyard->first;
+    graveyard->first = object;
+}
+
+static void sweep(struct weft_graveyard *graveyard, weft_deleter deleter, bool spare_held) {
+    struct weft_retired **from = &graveyard->first;
+    while (*from) {
+        struct weft_retired *object = *from;
+        if (spare_held && weft_hazard_is_held(WEFT_HAZARD_KINDS, object)) {
+            from = &object->next;
+        } else {
+            *from = object->next;
+            deleter(object);
+        }
+    }
+}
+
+void weft_graveyard_scan(struct weft_graveyard *graveyard, weft_deleter deleter) {
+    sweep(graveyard, deleter, true);
+}
+
+void weft_graveyard_empty(struct weft_graveyard *graveyard, weft_deleter deleter) {
+    sweep(graveyard, deleter, false);
+}

@@ -1,0 +1,187 @@
+/* Stopping, pausing and resizing a pool. */
+#include "base/log.h"
+#include "sched/submit.h"
+#include "sched/take.h"
+#include "sched/task.h"
+#include "sched/wait.h"
+#include "sched/workers.h"
+
+/* Applies an action that must work whatever the OS refuses, and even if one of the pool's tasks
+ * destroys it meanwhile. */
+static int control(weft_pool *pool, int (*action)(weft_pool *pool)) {
+    bool enlisted = weft_thread_register_anyway();
+    int code = weft_pool_resolve(&pool);
+    if (code == 0) {
+        weft_pool_keep(pool);
+        code = action(pool);
+        weft_pool_release(pool);
+    }
+    if (enlisted)
+        weft_thread_delist();
+    return code;
+}
+
+/* ---- Stopping ---- */
+
+/* Under the lock, so that a restart cannot come between the flags and the token. */
+static void close_with(weft_pool *pool, uint32_t flags, bool signal_running) {
+    weft_lock(&pool->lock);
+    weft_set_raise(&pool->set, WEFT_CLOSED | flags);
+    if (signal_running)
+        weft_token_raise(&pool->set.token, WEFT_ECANCELED);
+    weft_unlock(&pool->lock);
+    weft_pool_await_submitters(pool);
+}
+
+static bool take_any(weft_pool *pool, struct weft_claim *claim) {
+    if (weft_take_from_batches(pool, NULL, WEFT_BATCH_SIZE, claim) ||
+        weft_take_from_pool(pool, WEFT_NO_STAMP, true, WEFT_BATCH_SIZE, claim))
+        return true;
+    WEFT_EACH_STATION (station, pool)
+        while (weft_shelf_stamp(&station->shelf) != WEFT_NO_STAMP)
+            if (weft_shelf_take(&station->shelf, WEFT_NO_STAMP, WEFT_BATCH_SIZE, claim))
+                return true;
+    return false;
+}
+
+static int resume(weft_pool *pool) {
+    if (weft_set_lower(&pool->set, WEFT_PAUSED) & WEFT_PAUSED)
+        weft_workers_notify_if_work(pool);
+    return 0;
+}
+
+/* Workers discard whatever this misses because it was in their hands, so a stop ends a pause. */
+static void discard_queued(weft_pool *pool) {
+    struct weft_claim claim;
+    weft_pool_hold(pool);
+    resume(pool);
+    while ((weft_pool_flags(pool) & WEFT_STOPPED) && take_any(pool, &claim))
+        weft_claim_discard(&claim);
+    weft_pool_unhold(pool);
+}
+
+static int close_pool(weft_pool *pool) {
+    close_with(pool, 0, false);
+    return 0;
+}
+
+static int shut_down(weft_pool *pool) {
+    int code = weft_set_check_wait(&pool->set, WEFT_FOREVER);
+    if (code != 0)
+        return code;
+    close_with(pool, WEFT_STOPPED, false);
+    discard_queued(pool);
+    weft_pool_await_quiet(pool, WEFT_FOREVER);
+    return 0;
+}
+
+static int cancel(weft_pool *pool) {
+    close_with(pool, WEFT_STOPPED, true);
+    discard_queued(pool);
+    return 0;
+}
+
+static int restart(weft_pool *pool) {
+    bool stopped = weft_pool_flags(pool) & WEFT_STOPPED;
+    if (stopped) {
+        int code = weft_set_check_wait(&pool->set, WEFT_FOREVER);
+        if (code != 0)
+            return code;
+        weft_pool_await_quiet(pool, WEFT_FOREVER);
+        weft_ledger_forgive_drop(&pool->set.ledger);
+    }
+    weft_lock(&pool->lock);
+    /* A stop that has come since the first look counts as coming after the restart. */
+    if (!(weft_pool_flags(pool) & (stopped ? WEFT_EXITING : WEFT_STOPPED | WEFT_EXITING))) {
+        weft_token_lower(&pool->set.token);
+        weft_set_lower(&pool->set, WEFT_CLOSED | WEFT_STOPPED);
+    }
+    weft_unlock(&pool->lock);
+    return 0;
+}
+
+static int pause_pool(weft_pool *pool) {
+    uint32_t flags = weft_pool_flags(pool);
+    while (!(flags & (WEFT_DESTROYING | WEFT_STOPPED)))
+        if (weft_cas(&pool->set.flags, &flags, flags | WEFT_PAUSED, SEQ_CST))
+            break;
+    return 0;
+}
+
+void weft_pool_close(weft_pool *pool) {
+    control(pool, close_pool);
+}
+
+int weft_pool_shutdown(weft_pool *pool) {
+    return control(pool, shut_down);
+}
+
+void weft_pool_cancel(weft_pool *pool) {
+    control(pool, cancel);
+}
+
+int weft_pool_restart(weft_pool *pool) {
+    return control(pool, restart);
+}
+
+void weft_pool_pause(weft_pool *pool) {
+    control(pool, pause_pool);
+}
+
+void weft_pool_resume(weft_pool *pool) {
+    control(pool, resume);
+}
+
+/* ---- Resizing ---- */
+
+/* Called with the lock held, which it releases. */
+static void apply_size(weft_pool *pool, unsigned min_workers, unsigned max_workers) {
+    weft_pool_keep(pool);
+    pool->min_workers = min_workers;
+    weft_store(&pool->limit, max_workers, SEQ_CST); /* a worker that saw no room is woken below */
+    weft_unlock(&pool->lock);
+    weft_log(WEFT_LOG_INFO, "pool '%s' now has from %u to %u workers", pool->name, min_workers,
+             max_workers);
+    weft_workers_wake_all(pool);
+    (void)weft_workers_ensure_minimum(pool);
+    weft_workers_notify_if_work(pool);
+    weft_pool_release(pool);
+}
+
+int weft_pool_resize(weft_pool *pool, unsigned min_workers, unsigned max_workers) {
+    int code = weft_pool_resolve(&pool);
+    if (code == 0)
+        code = weft_pool_check_size(min_workers, &max_workers, pool->config.max_threads,
+                                    pool->cpu_count);
+    if (code != 0)
+        return code;
+    weft_lock(&pool->lock);
+    apply_size(pool, min_workers, max_workers);
+    return 0;
+}
+
+static int move_limit(weft_pool *pool, int64_t change) {
+    int code = weft_pool_resolve(&pool);
+    if (code != 0)
+        return code;
+    weft_lock(&pool->lock);
+    unsigned before = weft_pool_limit(pool);
+    int64_t after = before + change;
+    if (after < 1 || after > pool->config.max_threads) {
+        weft_unlock(&pool->lock);
+        return weft_fail(WEFT_EINVAL,
+                         "count would make max_workers %lld, not from 1 to max_threads (%u)",
+                         (long long)after, pool->config.max_threads);
+    }
+    bool follows = pool->min_workers == before || pool->min_workers > after;
+    apply_size(pool, follows ? (unsigned)after : pool->min_workers, (unsigned)after);
+    return 0;
+}
+
+int weft_pool_add_workers(weft_pool *pool, unsigned count) {
+    return move_limit(pool, count);
+}
+
+int weft_pool_remove_workers(weft_pool *pool, unsigned count) {
+    return move_limit(pool, -(int64_t)count);
+}

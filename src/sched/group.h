@@ -1,0 +1,65 @@
+/* A group's state. Its tasks wait in its own queue, so that a waiter or a cancel reaches them
+ * directly; workers find them through tickets in the pool's queue, or on a shelf. See order.md. */
+#ifndef WEFT_SCHED_GROUP_H
+#define WEFT_SCHED_GROUP_H
+
+#include "sched/pool.h"
+
+struct weft_group {
+    /* Written by takers, under the queue's lock. */
+    weft_atomic_u64 taken;       /* tasks that have left the queue and have not ended */
+    weft_atomic_u32 references;  /* the handle's, each ticket's, and those of calls under way */
+    struct weft_link shelf_link; /* this and the stamp are under the shelf's lock */
+    uint64_t shelf_stamp;
+
+    struct weft_set set;
+
+    /* Read by every submit. */
+    WEFT_ATOMIC(struct weft_shelf *) shelf;
+    weft_atomic_u64 ticket_end; /* one past the position of a ticket of its; usually the latest */
+    weft_atomic_u64 spent_end;  /* the same, of the latest that takes no more tasks */
+    const struct weft_thread *creator;
+    weft_atomic_u32 has_other_submitters;
+
+    struct weft_station *anchor; /* keeps the pool's memory alive */
+    size_t size;
+    char name[];
+};
+
+/* Begins a public call, as weft_pool_resolve does. */
+static inline int weft_group_check(weft_group *group) {
+    if (WEFT_UNLIKELY(!group))
+        return weft_fail_null("group");
+    weft_pool *pool = group->set.pool;
+    return weft_pool_resolve(&pool);
+}
+
+/* With the lock held. */
+static inline void weft_group_count_taken(weft_group *group, int64_t change) {
+    weft_store(&group->taken, weft_load(&group->taken, RELAXED) + (uint64_t)change, RELAXED);
+}
+
+/* Reports that `count` taken tasks have ended. After that the group may be gone. */
+void weft_group_settle(weft_group *group, size_t count);
+
+static inline void weft_group_keep(weft_group *group) {
+    weft_fetch_add(&group->references, 1, RELAXED);
+}
+
+void weft_group_release(weft_group *group);
+
+/* Frees what a quiet group holds, and gives up its handle. */
+void weft_group_finish(weft_group *group);
+
+/* Takes the oldest of its tasks that have not started, wherever they are. */
+bool weft_group_take(weft_group *group, unsigned most, struct weft_claim *claim);
+
+bool weft_group_await_quiet(weft_group *group, weft_duration timeout);
+
+/* The same with no timeout, and its tasks run even while the pool is paused. */
+void weft_group_await_finish(weft_group *group);
+
+/* Takes one task of a group in that wait. With a NULL claim, only says whether there is one. */
+bool weft_finishing_groups_take(weft_pool *pool, struct weft_claim *claim);
+
+#endif

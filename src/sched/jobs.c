@@ -1,0 +1,97 @@
+#include "sched/jobs.h"
+
+#include "sched/task.h"
+#include "sched/wait.h"
+
+void weft_station_share(struct weft_station *station, bool may_open) {
+    weft_forks_share(&station->forks, may_open);
+    weft_station_announce(station);
+}
+
+struct theft {
+    struct weft_station *thief, *victim;
+    const weft_job *awaited;
+    struct weft_station *host; /* whose seat the thief has taken */
+};
+
+static bool take_seat(struct weft_station *host) {
+    uint32_t members = weft_load(&host->members, SEQ_CST);
+    while (members < weft_pool_limit(host->pool))
+        if (weft_cas(&host->members, &members, members + 1, SEQ_CST))
+            return true;
+    return false;
+}
+
+/* The victim's lock keeps the job alive, and so all the scopes that it is part of. */
+static bool accept(const weft_job *job, void *arg) {
+    struct theft *theft = arg;
+    struct weft_station *host = weft_load(&theft->victim->host, RELAXED);
+    if (theft->awaited)
+        return host == weft_load(&theft->thief->host, RELAXED) &&
+               weft_scope_is_part_of(job->scope, theft->awaited);
+    theft->host = host;
+    return !host || take_seat(host);
+}
+
+static void run_job(weft_job *job) {
+    struct weft_frame frame;
+    frame.scope = weft_scope_within(job->scope);
+    frame.scope.job = job;
+    weft_frame_enter(&frame);
+    int code = job->fn(job->arg);
+    job->error = code ? weft_last_error_claim(code) : NULL;
+    weft_frame_leave(&frame);
+}
+
+bool weft_station_run_stolen(struct weft_station *station, struct weft_station *victim,
+                             const weft_job *awaited, bool thorough) {
+    struct theft theft = {.thief = station, .victim = victim, .awaited = awaited};
+    weft_job *job = weft_forks_steal(&victim->forks, thorough, accept, &theft);
+    /* A searcher hands its role on. Others only answer for what the steal has uncovered. */
+    if (job && !awaited)
+        weft_workers_notify_if_work(station->pool);
+    else if (weft_station_offers_jobs(victim, job != NULL))
+        weft_workers_notify(station->pool);
+    if (!job)
+        return false;
+
+    if (theft.host)
+        weft_store(&station->host, theft.host, RELAXED);
+    run_job(job);
+    weft_store(&job->state, WEFT_JOB_DONE, SEQ_CST); /* the joiner may now free the job */
+    weft_event_signal(&victim->joined);
+    if (theft.host) {
+        weft_store(&station->host, NULL, RELAXED);
+        weft_fetch_sub(&theft.host->members, 1, SEQ_CST);
+    }
+    return true;
+}
+
+struct join {
+    struct weft_station *station;
+    weft_job *job;
+};
+
+static bool job_is_done(void *arg, bool thorough) {
+    (void)thorough;
+    return weft_load(&((struct join *)arg)->job->state, SEQ_CST) == WEFT_JOB_DONE;
+}
+
+static bool help_job(void *arg, bool thorough) {
+    struct join *join = arg;
+    WEFT_EACH_STATION (victim, join->station->pool)
+        if (victim != join->station && weft_forks_has_jobs(&victim->forks, thorough) &&
+            weft_station_run_stolen(join->station, victim, join->job, thorough))
+            return true;
+    return false;
+}
+
+void weft_station_await_job(struct weft_station *station, weft_job *job) {
+    struct join join = {station, job};
+    weft_wait(&(struct weft_wait){.pool = station->pool,
+                                  .event = &station->joined,
+                                  .is_over = job_is_done,
+                                  .help = help_job,
+                                  .arg = &join},
+              WEFT_FOREVER);
+}

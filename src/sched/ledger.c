@@ -1,0 +1,72 @@
+#include "sched/ledger.h"
+
+enum { NEWS = 1, COLLECTION = 2 };
+
+static void update_state(struct weft_ledger *ledger, uint64_t collections) {
+    uint64_t news = ledger->pending.error || ledger->dropped ? NEWS : 0;
+    weft_store(&ledger->state, weft_ledger_mark(ledger) + collections * COLLECTION + news, RELAXED);
+}
+
+bool weft_ledger_record(struct weft_ledger *ledger, weft_failure failure) {
+    weft_lock(&ledger->lock);
+    bool first = !ledger->pending.error;
+    if (first) {
+        ledger->pending.error = weft_error_keep(failure.error);
+        ledger->pending.report = weft_report_create();
+        update_state(ledger, 0);
+    }
+    bool kept = weft_report_add(ledger->pending.report, failure);
+    weft_unlock(&ledger->lock);
+    return first || kept;
+}
+
+void weft_ledger_note_drop(struct weft_ledger *ledger) {
+    weft_lock(&ledger->lock);
+    ledger->dropped = true;
+    update_state(ledger, 0);
+    weft_unlock(&ledger->lock);
+}
+
+void weft_ledger_forgive_drop(struct weft_ledger *ledger) {
+    struct weft_verdict stale = {0};
+    weft_lock(&ledger->lock);
+    if (ledger->dropped && !ledger->repeating) {
+        const weft_error *cause = weft_error_keep(ledger->pending.error);
+        stale = ledger->answer;
+        ledger->answer = (struct weft_verdict){cause ? cause : weft_error_stock(WEFT_ECANCELED), 0};
+    }
+    if (ledger->dropped) {
+        ledger->dropped = ledger->repeating = false;
+        update_state(ledger, 1);
+    }
+    weft_unlock(&ledger->lock);
+    weft_verdict_release(stale);
+}
+
+int weft_ledger_collect(struct weft_ledger *ledger, uint64_t mark, bool stopped) {
+    struct weft_verdict stale = {0};
+    weft_lock(&ledger->lock);
+    /* Otherwise a wait that overlapped this one has collected, and its answer stands. */
+    if (weft_ledger_mark(ledger) == mark) {
+        if (ledger->pending.error || !ledger->repeating) {
+            stale = ledger->answer;
+            ledger->answer = ledger->pending;
+            ledger->pending = (struct weft_verdict){0};
+        }
+        if (!ledger->answer.error)
+            ledger->answer.error = weft_error_stock(WEFT_ECANCELED);
+        ledger->repeating = ledger->dropped = ledger->dropped && stopped;
+        update_state(ledger, 1);
+    }
+    struct weft_verdict answer = {weft_error_keep(ledger->answer.error),
+                                  weft_report_keep(ledger->answer.report)};
+    weft_unlock(&ledger->lock);
+    weft_verdict_release(stale); /* may call a payload's destructor, so not under the lock */
+    return weft_last_error_set(answer);
+}
+
+struct weft_verdict weft_ledger_close(struct weft_ledger *ledger) {
+    if (ledger->answer.error)
+        weft_verdict_release(ledger->answer);
+    return ledger->pending;
+}

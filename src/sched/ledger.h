@@ -1,0 +1,41 @@
+/* The failures of a pool, a group or a loop, kept until a wait collects them. */
+#ifndef WEFT_SCHED_LEDGER_H
+#define WEFT_SCHED_LEDGER_H
+
+#include "base/last_error.h"
+#include "base/lock.h"
+
+/* Zero is a clean ledger. */
+struct weft_ledger {
+    weft_atomic_u64 state; /* twice the number of collections, plus 1 if there is news */
+    struct weft_lock lock;
+    bool dropped;                /* work was discarded */
+    bool repeating;              /* `answer` has said so, and is what every wait gets */
+    struct weft_verdict pending; /* not yet collected */
+    struct weft_verdict answer;  /* the last collection, for the waits that overlapped it */
+};
+
+/* False if the ledger is too full for any wait to report this failure. */
+bool weft_ledger_record(struct weft_ledger *ledger, weft_failure failure);
+
+void weft_ledger_note_drop(struct weft_ledger *ledger);
+
+/* Ends the repeating of a drop. Waits already under way still hear of it. */
+void weft_ledger_forgive_drop(struct weft_ledger *ledger);
+
+/* A wait takes a mark as it begins, and collects with it when all is quiet. */
+static inline uint64_t weft_ledger_mark(struct weft_ledger *ledger) {
+    return weft_load(&ledger->state, RELAXED) & ~(uint64_t)1;
+}
+
+static inline bool weft_ledger_is_clean(struct weft_ledger *ledger, uint64_t mark) {
+    return weft_load(&ledger->state, RELAXED) == mark;
+}
+
+/* Returns the wait's code, and sets the last error. While `stopped`, a drop stays on the books. */
+int weft_ledger_collect(struct weft_ledger *ledger, uint64_t mark, bool stopped);
+
+/* Empties a ledger that no other thread uses, and gives what was never collected. */
+struct weft_verdict weft_ledger_close(struct weft_ledger *ledger);
+
+#endif

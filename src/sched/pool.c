@@ -1,0 +1,168 @@
+/* A pool's life: making it and freeing it. */
+#include "sched/pool.h"
+
+#include "sched/submit.h"
+#include "sched/task.h"
+#include "sched/wait.h"
+#include "sched/workers.h"
+
+enum { DEFAULT_MAX_THREADS = 4096 };
+#define DEFAULT_IDLE_TIMEOUT WEFT_MS(500)
+#define DEFAULT_STACK_SIZE ((size_t)8 << 20)
+#define LEAST_STACK_SIZE ((size_t)64 << 10)
+
+int weft_pool_check_size(unsigned min_workers, unsigned *max_workers, unsigned max_threads,
+                         unsigned cpu_count) {
+    if (*max_workers == 0)
+        *max_workers = WEFT_MAX(WEFT_MIN(cpu_count, max_threads), min_workers);
+    if (min_workers > *max_workers)
+        return weft_fail(WEFT_EINVAL, "min_workers (%u) is above max_workers (%u)", min_workers,
+                         *max_workers);
+    if (*max_workers > max_threads)
+        return weft_fail(WEFT_EINVAL, "%s (%u) is above the limit that max_threads sets (%u)",
+                         min_workers > max_threads ? "min_workers" : "max_workers", *max_workers,
+                         max_threads);
+    return 0;
+}
+
+static int complete_config(weft_pool_config *config, unsigned cpu_count) {
+    if (config->max_threads > WEFT_MAX_THREADS)
+        return weft_fail(WEFT_EINVAL, "max_threads (%u) is above WEFT_MAX_THREADS (%d)",
+                         config->max_threads, WEFT_MAX_THREADS);
+    if (config->stack_size != 0 && config->stack_size < LEAST_STACK_SIZE)
+        return weft_fail(WEFT_EINVAL, "stack_size (%zu) is below %zu", config->stack_size,
+                         LEAST_STACK_SIZE);
+    int code = weft_check_duration(config->idle_timeout, "idle_timeout");
+    if (code == 0)
+        code = weft_pool_check_size(config->min_workers, &config->max_workers,
+                                    config->max_threads ? config->max_threads : WEFT_MAX_THREADS,
+                                    cpu_count);
+    if (config->max_threads == 0)
+        config->max_threads = WEFT_MAX(config->max_workers, DEFAULT_MAX_THREADS);
+    if (config->idle_timeout == 0)
+        config->idle_timeout = DEFAULT_IDLE_TIMEOUT;
+    if (config->stack_size == 0)
+        config->stack_size = DEFAULT_STACK_SIZE;
+    if (!config->name)
+        config->name = "weft";
+    return code;
+}
+
+static size_t pool_size(const char *name) {
+    return sizeof(weft_pool) + weft_text_size(name);
+}
+
+void weft_pool_release(weft_pool *pool) {
+    if (weft_fetch_sub(&pool->references, 1, ACQ_REL) != 1)
+        return;
+    for (struct weft_station *station = pool->bottom; station;) {
+        struct weft_station *above = station->above;
+        weft_os_free_lines(station, sizeof *station);
+        station = above;
+    }
+    weft_fifo_destroy(&pool->set.fifo);
+    weft_os_cpus_destroy(pool->cpus);
+    weft_os_free_lines(pool, pool_size(pool->name));
+}
+
+/* Takes over `cpus`. NULL if out of memory. */
+static weft_pool *make_pool(const weft_pool_config *config, weft_os_cpus *cpus) {
+    weft_pool *pool = weft_os_alloc_lines(pool_size(config->name));
+    if (!pool) {
+        weft_os_cpus_destroy(cpus);
+        return NULL;
+    }
+    pool->config = *config;
+    pool->config.name = weft_text_copy(pool->name, config->name);
+    weft_set_init(&pool->set, pool, pool->name, config->done);
+    weft_atomic_init(&pool->set.flags, WEFT_NO_WORKERS);
+    weft_atomic_init(&pool->limit, config->max_workers);
+    weft_atomic_init(&pool->activity, WEFT_FIRST_EPOCH);
+    weft_atomic_init(&pool->references, 1);
+    weft_event_init(&pool->staffed);
+    pool->generation = weft_process_generation;
+    pool->min_workers = config->min_workers;
+    pool->cpus = cpus;
+    pool->cpu_count = weft_os_cpus_count(cpus);
+    if (weft_station_take(pool, WEFT_VACANT))
+        return pool;
+    weft_pool_release(pool);
+    return NULL;
+}
+
+int weft_pool_create_sized(weft_pool **result, const weft_pool_config *given, size_t given_size) {
+    if (!result)
+        return weft_fail_null("pool");
+    *result = NULL;
+    int code = weft_thread_register_or_fail();
+    if (code != 0)
+        return code;
+    weft_os_cpus *cpus = weft_os_cpus_create();
+    if (!cpus)
+        return weft_fail_stock(WEFT_ENOMEM);
+    weft_pool_config config;
+    weft_copy_struct(&config, sizeof config, given, given_size);
+    code = complete_config(&config, weft_os_cpus_count(cpus));
+    if (code != 0) {
+        weft_os_cpus_destroy(cpus);
+        return code;
+    }
+    weft_pool *pool = make_pool(&config, cpus);
+    if (!pool)
+        return weft_fail_stock(WEFT_ENOMEM);
+
+    (void)weft_os_has_heavy_fence(); /* now, as it is far cheaper before there are threads */
+    int refusal = weft_workers_ensure_minimum(pool);
+    if (refusal == 0) {
+        *result = pool;
+        return 0;
+    }
+    code = weft_workers_fail(pool, refusal);
+    (void)weft_pool_destroy(pool);
+    return code;
+}
+
+void weft_pool_finish(weft_pool *pool) {
+    weft_default_pool_forget(pool);
+    weft_workers_join(pool);
+    weft_hazard_await(WEFT_HAZARD_POOL, pool); /* guests on their way out */
+    weft_set_close_ledger(&pool->set);
+    for (struct weft_station *station = pool->bottom; station; station = station->above)
+        weft_station_release(station);
+    weft_pool_release(pool);
+}
+
+bool weft_pool_adopt(weft_pool *pool) {
+    return WEFT_UNLIKELY(weft_pool_flags(pool) & WEFT_ORPHANED) && weft_pool_is_quiet(pool) &&
+           !(weft_set_raise(&pool->set, WEFT_CLOSED | WEFT_EXITING) & WEFT_EXITING);
+}
+
+static int destroy(weft_pool *pool) {
+    uint64_t mark = weft_ledger_mark(&pool->set.ledger);
+    weft_set_raise(&pool->set, WEFT_DESTROYING);
+    weft_set_lower(&pool->set, WEFT_PAUSED);
+    weft_pool_await_submitters(pool);
+    weft_workers_notify_if_work(pool);
+    if (weft_scope_is_part_of(weft_self()->scope, pool)) {
+        weft_set_raise(&pool->set, WEFT_ORPHANED);
+        return 0;
+    }
+    weft_pool_await_quiet(pool, WEFT_FOREVER);
+    weft_set_raise(&pool->set, WEFT_CLOSED | WEFT_EXITING);
+    int code = weft_set_collect(&pool->set, mark);
+    weft_pool_finish(pool);
+    return code;
+}
+
+int weft_pool_destroy(weft_pool *pool) {
+    if (!pool)
+        return 0;
+    /* Its locks and queues may be in any state, so the child leaves its memory alone. */
+    if (weft_pool_is_inherited(pool))
+        return weft_pool_resolve(&pool);
+    bool enlisted = weft_thread_register_anyway();
+    int code = destroy(pool);
+    if (enlisted)
+        weft_thread_delist();
+    return code;
+}

@@ -1,0 +1,77 @@
+#include "sched/shelf.h"
+
+#include "sched/group.h"
+#include "sched/take.h"
+
+static weft_group *group_at(struct weft_link *link) {
+    return WEFT_CONTAINER(link, weft_group, shelf_link);
+}
+
+static void unlock_shelf(struct weft_shelf *shelf) {
+    uint64_t front = shelf->groups.first ? group_at(shelf->groups.first)->shelf_stamp + 1 : 0;
+    if (front != weft_load(&shelf->front, RELAXED))
+        weft_store(&shelf->front, front, SEQ_CST); /* pairs with weft_shelf_stamp */
+    weft_unlock(&shelf->lock);
+}
+
+static void insert(struct weft_shelf *shelf, weft_group *group, uint64_t stamp) {
+    struct weft_link *previous = shelf->groups.last;
+    if (previous && group_at(shelf->groups.first)->shelf_stamp > stamp)
+        previous = NULL;
+    while (previous && group_at(previous)->shelf_stamp > stamp)
+        previous = previous->previous;
+    group->shelf_stamp = stamp;
+    weft_list_insert(&shelf->groups, previous, &group->shelf_link);
+}
+
+void weft_shelf_add(struct weft_shelf *shelf, weft_group *group, uint64_t stamp) {
+    if (weft_load(&group->shelf, SEQ_CST)) /* pairs with the store in refile */
+        return;
+    struct weft_shelf *none = NULL;
+    weft_lock(&shelf->lock);
+    if (weft_cas(&group->shelf, &none, shelf, ACQUIRE))
+        insert(shelf, group, stamp);
+    unlock_shelf(shelf);
+}
+
+/* With both locks held: files the group under its next task, or leaves it off the shelf. */
+static void refile(struct weft_shelf *shelf, weft_group *group) {
+    weft_list_remove(&shelf->groups, &group->shelf_link);
+    uint64_t stamp = weft_group_next_stamp(group);
+    if (stamp == WEFT_NO_STAMP) {
+        /* A submitter that still sees the group shelved has published, so look once more. */
+        weft_store(&group->shelf, NULL, SEQ_CST);
+        stamp = weft_group_next_stamp(group);
+        struct weft_shelf *none = NULL;
+        if (stamp == WEFT_NO_STAMP || !weft_cas(&group->shelf, &none, shelf, ACQUIRE))
+            return;
+    }
+    insert(shelf, group, stamp);
+}
+
+bool weft_shelf_take(struct weft_shelf *shelf, uint64_t newest, unsigned most,
+                     struct weft_claim *claim) {
+    bool took = false;
+    weft_lock(&shelf->lock);
+    if (shelf->groups.first) {
+        weft_group *group = group_at(shelf->groups.first);
+        weft_lock(&group->set.fifo.lock);
+        took = weft_take_from_group(group, WEFT_MAX(newest, group->shelf_stamp), most, claim);
+        refile(shelf, group);
+        weft_unlock(&group->set.fifo.lock);
+    }
+    unlock_shelf(shelf);
+    return took;
+}
+
+void weft_shelf_tidy(weft_group *group) {
+    struct weft_shelf *shelf = weft_load(&group->shelf, RELAXED);
+    if (!shelf)
+        return;
+    weft_lock(&shelf->lock);
+    weft_lock(&group->set.fifo.lock);
+    if (weft_load(&group->shelf, RELAXED) == shelf)
+        refile(shelf, group);
+    weft_unlock(&group->set.fifo.lock);
+    unlock_shelf(shelf);
+}

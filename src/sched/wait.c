@@ -1,0 +1,135 @@
+#include "sched/wait.h"
+
+#include "sched/jobs.h"
+
+/* How often a blocked waiter looks again while a pool is short of threads. */
+#define SHORTAGE_POLL WEFT_MS(10)
+
+/* Gives up the thread's place in every pool that it is working for, and its seat in any call. */
+static void block(struct weft_station *station) {
+    if (station && !weft_forks_is_sealed(&station->forks))
+        weft_forks_share(&station->forks, false);
+    for (; station; station = station->outer) {
+        weft_pool *pool = station->pool;
+        struct weft_station *host = weft_load(&station->host, RELAXED);
+        if (host)
+            weft_fetch_sub(&host->members, 1, SEQ_CST);
+        if (host != station) {
+            weft_fetch_add(&pool->blocked, 1, RELAXED);
+            weft_fetch_add(&pool->holds, 1, SEQ_CST);
+            weft_activity_add(pool, -WEFT_RUNNING);
+        }
+        weft_workers_notify_if_work(pool);
+    }
+}
+
+/* At once, without asking for room: the first worker to finish a task makes up for it. */
+static void resume(struct weft_station *station) {
+    for (; station; station = station->outer) {
+        weft_pool *pool = station->pool;
+        struct weft_station *host = weft_load(&station->host, RELAXED);
+        if (host)
+            weft_fetch_add(&host->members, 1, SEQ_CST);
+        if (host != station) {
+            weft_activity_add(pool, WEFT_RUNNING + WEFT_EPOCH);
+            weft_fetch_sub(&pool->holds, 1, SEQ_CST);
+            weft_fetch_sub(&pool->blocked, 1, RELAXED);
+        }
+    }
+}
+
+/* The OS may give a thread later. At the cap none will come, which matters only to a joiner: a
+ * submit wakes its group's waiters, but a fork wakes nobody who is blocked. */
+static bool must_poll(const struct weft_wait *wait, struct weft_station *station) {
+    uint32_t own = station ? weft_load(&station->pool->shortage, SEQ_CST) : WEFT_NO_SHORTAGE;
+    return own == WEFT_THREAD_REFUSED ||
+           (own != WEFT_NO_SHORTAGE && wait->event == &station->joined) ||
+           weft_load(&wait->pool->shortage, SEQ_CST) == WEFT_THREAD_REFUSED;
+}
+
+static void sleep_blocked(const struct weft_wait *wait, uint32_t key, weft_instant deadline) {
+    struct weft_station *station = weft_self()->station;
+    block(station);
+    if (WEFT_UNLIKELY(must_poll(wait, station))) {
+        weft_workers_notify_if_work(wait->pool);
+        weft_instant poll = weft_deadline(SHORTAGE_POLL);
+        deadline = WEFT_MIN(deadline, poll);
+    }
+    weft_event_sleep(wait->event, key, deadline);
+    resume(station);
+}
+
+bool weft_wait(const struct weft_wait *wait, weft_duration timeout) {
+    if (timeout == 0)
+        return wait->is_over(wait->arg, true);
+    weft_instant deadline = weft_deadline(timeout);
+    bool helps = wait->help && timeout == WEFT_FOREVER && weft_own_station(wait->pool) &&
+                 !weft_thread_stack_is_low();
+    bool may_spin = wait->pool->cpu_count > 1;
+    struct weft_spin spin = weft_spin_begin(&weft_self()->waits, may_spin);
+
+    for (;;) {
+        if (wait->is_over(wait->arg, false))
+            break;
+        if (helps && wait->help(wait->arg, false)) {
+            weft_spin_paid(&spin);
+            spin = weft_spin_begin(spin.history, may_spin);
+            continue;
+        }
+        if (weft_spin_again(&spin))
+            continue;
+
+        uint32_t key = weft_event_prepare(wait->event);
+        if (wait->is_over(wait->arg, true))
+            return true;
+        if (helps && wait->help(wait->arg, true))
+            continue;
+        weft_instant slept_at = weft_os_now();
+        if (slept_at >= deadline)
+            return false;
+        sleep_blocked(wait, key, deadline);
+        weft_spin_slept(&spin, slept_at, weft_os_now());
+        spin = weft_spin_begin(spin.history, false);
+    }
+    weft_spin_paid(&spin);
+    return true;
+}
+
+int weft_set_check_wait(struct weft_set *set, weft_duration timeout) {
+    const void *whole = set->group ? (void *)set->group : (void *)set->pool;
+    int code = weft_check_duration(timeout, "timeout");
+    if (code == 0 && weft_scope_is_part_of(weft_self()->scope, whole))
+        code = weft_fail(WEFT_EDEADLOCK, "a task cannot wait for its own %s, '%s'",
+                         set->group ? "group" : "pool", set->name);
+    return code;
+}
+
+static bool pool_is_quiet(void *arg, bool thorough) {
+    weft_pool *pool = arg;
+    /* While a task is still at the front, polling keeps away from the consumers' lock. */
+    if (!thorough &&
+        (weft_running(weft_activity(pool)) > 0 ||
+         weft_fifo_looks_ready(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD))))
+        return false;
+    return weft_pool_is_quiet(pool);
+}
+
+bool weft_pool_await_quiet(weft_pool *pool, weft_duration timeout) {
+    struct weft_wait wait = {pool, &pool->set.changed, pool_is_quiet, NULL, pool};
+    return weft_wait(&wait, timeout);
+}
+
+int weft_pool_wait_for(weft_pool *pool, weft_duration timeout) {
+    int code = weft_pool_resolve(&pool);
+    if (code == 0)
+        code = weft_set_check_wait(&pool->set, timeout);
+    if (code != 0)
+        return code;
+    uint64_t mark = weft_ledger_mark(&pool->set.ledger);
+    return weft_pool_await_quiet(pool, timeout) ? weft_set_collect(&pool->set, mark)
+                                                : WEFT_EPENDING;
+}
+
+int weft_pool_wait(weft_pool *pool) {
+    return weft_pool_wait_for(pool, WEFT_FOREVER);
+}

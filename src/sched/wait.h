@@ -1,0 +1,32 @@
+/* The one way to wait for work: help, spin briefly, then block and let a stand-in have the CPU. */
+#ifndef WEFT_SCHED_WAIT_H
+#define WEFT_SCHED_WAIT_H
+
+#include "sched/pool.h"
+
+/* Unless `thorough`, the callbacks are being polled, and may say no to keep that cheap. */
+struct weft_wait {
+    weft_pool *pool;
+    struct weft_event *event; /* signalled when either callback may have a new answer */
+    bool (*is_over)(void *arg, bool thorough);
+    bool (*help)(void *arg, bool thorough); /* runs some of the awaited work; may be NULL */
+    void *arg;
+};
+
+/* False if the timeout passed first. Only a thread of the pool helps, and only without one. */
+bool weft_wait(const struct weft_wait *wait, weft_duration timeout);
+
+/* Refuses a negative timeout, and a wait that could never end since the caller is part of it. */
+int weft_set_check_wait(struct weft_set *set, weft_duration timeout);
+
+/* The answer of a wait that took `mark` from the set's ledger and has seen the set quiet. */
+static inline int weft_set_collect(struct weft_set *set, uint64_t mark) {
+    if (WEFT_LIKELY(weft_ledger_is_clean(&set->ledger, mark)))
+        return 0;
+    bool stopped = (weft_set_flags(set) | weft_pool_flags(set->pool)) & WEFT_STOPPED;
+    return weft_ledger_collect(&set->ledger, mark, stopped);
+}
+
+bool weft_pool_await_quiet(weft_pool *pool, weft_duration timeout);
+
+#endif

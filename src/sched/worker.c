@@ -1,0 +1,265 @@
+/* The one worker loop: search for work, run it while there is any, park. */
+#include "base/log.h"
+#include "sched/group.h"
+#include "sched/jobs.h"
+#include "sched/take.h"
+#include "sched/task.h"
+
+/* A batch grows while it takes less than this, so tasks that are not tiny are taken one by one. */
+#define BATCH_TIME 20000
+/* While its own sources never run dry, a worker looks this often for work stuck behind others. */
+#define PATROL_INTERVAL 100000
+
+struct worker {
+    weft_pool *pool;
+    struct weft_station *station;
+    struct weft_spin_history searches;
+    unsigned batch_size;
+    weft_instant last_look; /* 0 if it has been idle since */
+    weft_instant next_patrol;
+    struct weft_claim claim;
+};
+
+/* ---- Running ---- */
+
+static bool is_surplus(weft_pool *pool) {
+    return weft_running(weft_activity(pool)) > weft_pool_limit(pool);
+}
+
+/* The tasks were out of everyone's sight since they were taken, so a group's waiter is told. */
+static void offer_claim(struct worker *worker, unsigned kept) {
+    weft_batch_fill(&worker->station->batch, &worker->claim, kept);
+    if (worker->claim.set->group)
+        weft_event_signal(&worker->claim.set->changed);
+}
+
+/* If the pool is paused or over its limit, what is left stays in the batch for whoever is next. */
+static void run_claim(struct worker *worker) {
+    weft_pool *pool = worker->pool;
+    struct weft_station *station = worker->station;
+    const struct weft_claim *claim = &worker->claim;
+    struct weft_set *set = claim->set;
+    bool batched = claim->count > 1;
+    if (batched)
+        offer_claim(worker, 1);
+    weft_workers_notify_if_work(pool);
+
+    struct weft_frame frame;
+    weft_frame_enter_set(&frame, set);
+    unsigned ended = 0;
+    uint32_t flags = weft_pool_flags(pool);
+    for (const struct weft_entry *entry = claim->entries; entry;) {
+        weft_task_dispatch(station, set, &frame, entry, flags);
+        ended++;
+        flags = weft_pool_flags(pool);
+        bool goes_on = batched && !(flags & WEFT_PAUSED) && !is_surplus(pool);
+        entry = goes_on ? weft_batch_next(&station->batch) : NULL;
+    }
+    weft_frame_leave(&frame);
+    if (set->group)
+        weft_group_settle(set->group, ended);
+}
+
+/* A claim fresh from a queue may hold tasks that were submitted after a pause. */
+static void run_fresh_claim(struct worker *worker) {
+    if (WEFT_LIKELY(!(weft_pool_flags(worker->pool) & WEFT_PAUSED))) {
+        run_claim(worker);
+        return;
+    }
+    weft_group *group = worker->claim.set->group;
+    if (group)
+        weft_group_keep(group); /* with no task in hand, nothing else keeps it */
+    offer_claim(worker, 0);
+    if (group)
+        weft_group_release(group);
+}
+
+/* ---- Choosing ---- */
+
+/* Starts just below the thief, so that thieves spread over their victims. */
+static struct weft_station *next_victim(weft_pool *pool, struct weft_station *station) {
+    return station->below ? station->below : weft_load(&pool->top, SEQ_CST);
+}
+
+static bool run_any_job(struct worker *worker, bool thorough) {
+    struct weft_station *own = worker->station;
+    for (struct weft_station *victim = next_victim(worker->pool, own); victim != own;
+         victim = next_victim(worker->pool, victim))
+        if (weft_station_offers_jobs(victim, thorough) &&
+            weft_station_run_stolen(own, victim, NULL, thorough))
+            return true;
+    return false;
+}
+
+static struct weft_shelf *oldest_shelf(weft_pool *pool) {
+    struct weft_shelf *oldest = NULL;
+    uint64_t oldest_stamp = WEFT_NO_STAMP;
+    WEFT_EACH_STATION (station, pool) {
+        uint64_t stamp = weft_shelf_stamp(&station->shelf);
+        if (stamp < oldest_stamp) {
+            oldest = &station->shelf;
+            oldest_stamp = stamp;
+        }
+    }
+    return oldest;
+}
+
+static bool take_from_shelf(struct worker *worker, struct weft_shelf *shelf) {
+    return shelf && weft_shelf_take(shelf, weft_fifo_head(&worker->pool->set.fifo),
+                                    worker->batch_size, &worker->claim);
+}
+
+/* Takes the older of what is in the pool's queue and on the shelf, which may be NULL. */
+static bool take_oldest(struct worker *worker, struct weft_shelf *shelf, bool thorough) {
+    struct weft_fifo *fifo = &worker->pool->set.fifo;
+    uint64_t stamp = shelf ? weft_shelf_stamp(shelf) : WEFT_NO_STAMP;
+    bool shelved = stamp != WEFT_NO_STAMP;
+    bool look =
+        shelved ? weft_fifo_head(fifo) < stamp
+                : thorough || weft_fifo_looks_ready(fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD));
+    if (look && weft_take_from_pool(worker->pool, stamp, thorough || shelved, worker->batch_size,
+                                    &worker->claim))
+        return true;
+    return shelved && take_from_shelf(worker, shelf);
+}
+
+/* Sizes the next batch by how long the last took. True if it is time for a patrol. */
+static bool keep_time(struct worker *worker) {
+    weft_instant now = weft_os_now();
+    if (worker->last_look == 0)
+        worker->next_patrol = now + PATROL_INTERVAL;
+    else if (now - worker->last_look > BATCH_TIME)
+        worker->batch_size =
+            now - worker->last_look > 4 * BATCH_TIME ? 1 : (worker->batch_size + 1) / 2;
+    else if (worker->claim.count == worker->batch_size)
+        worker->batch_size = WEFT_MIN(2 * worker->batch_size, WEFT_BATCH_SIZE);
+    worker->last_look = now;
+    return now >= worker->next_patrol;
+}
+
+/* Runs one job or one claim. False if it found nothing, which may be a passing state. */
+static bool run_something(struct worker *worker, bool thorough) {
+    weft_pool *pool = worker->pool;
+    struct weft_station *station = worker->station;
+    struct weft_claim *claim = &worker->claim;
+    bool paused = weft_pool_flags(pool) & WEFT_PAUSED;
+    bool took = false;
+    if (WEFT_UNLIKELY(paused || weft_batch_has_tasks(&station->batch))) {
+        /* One at a time, since the batch cannot be filled again until it is empty. */
+        if (paused ? weft_finishing_groups_take(pool, claim)
+                   : weft_batch_steal(&station->batch, NULL, 1, claim)) {
+            run_claim(worker);
+            return true;
+        }
+    } else if (weft_pool_limit(pool) == 1) {
+        /* With one worker the order shows, so every place is compared. */
+        took = weft_take_from_batches(pool, NULL, 1, claim) ||
+               take_oldest(worker, oldest_shelf(pool), thorough);
+    } else {
+        took = take_oldest(worker, &station->shelf, thorough);
+        if (!took && run_any_job(worker, false))
+            return true;
+        took = took || take_from_shelf(worker, oldest_shelf(pool)) ||
+               weft_take_from_batches(pool, NULL, WEFT_BATCH_SIZE, claim);
+    }
+    if (took)
+        run_fresh_claim(worker);
+    return took || run_any_job(worker, thorough);
+}
+
+/* Serves each kind of work that could otherwise wait for ever behind a queue that never drains. */
+static void patrol(struct worker *worker) {
+    weft_pool *pool = worker->pool;
+    run_any_job(worker, true);
+    bool may_take = weft_pool_limit(pool) > 1 && !(weft_pool_flags(pool) & WEFT_PAUSED) &&
+                    !weft_batch_has_tasks(&worker->station->batch) && !is_surplus(pool);
+    if (may_take && (weft_take_from_batches(pool, NULL, WEFT_BATCH_SIZE, &worker->claim) ||
+                     take_from_shelf(worker, oldest_shelf(pool))))
+        run_fresh_claim(worker);
+    worker->last_look = weft_os_now();
+    worker->next_patrol = worker->last_look + PATROL_INTERVAL;
+}
+
+/* Turns a searching worker into a running one, if the pool has room. */
+static bool begin_running(weft_pool *pool) {
+    uint64_t activity = weft_activity(pool);
+    while (weft_running(activity) < weft_pool_limit(pool))
+        if (weft_cas(&pool->activity, &activity,
+                     activity - WEFT_SEARCHING + WEFT_RUNNING + WEFT_EPOCH, SEQ_CST))
+            return true;
+    return false;
+}
+
+static void run_while_there_is_work(struct worker *worker, bool thorough) {
+    weft_pool *pool = worker->pool;
+    worker->last_look = 0;
+    while (run_something(worker, thorough) && !is_surplus(pool) &&
+           weft_pool_has_work(pool, false)) {
+        thorough = keep_time(worker);
+        if (thorough)
+            patrol(worker);
+        if (thorough && is_surplus(pool))
+            break;
+    }
+    if (weft_running(weft_activity_add(pool, WEFT_SEARCHING - WEFT_RUNNING)) == 0)
+        weft_event_signal(&pool->set.changed);
+}
+
+/* ---- Searching ---- */
+
+/* False if the spin ended with no work in sight. */
+static bool spin_for_work(weft_pool *pool, struct weft_spin *spin) {
+    while (!weft_pool_has_work(pool, false))
+        if ((weft_pool_flags(pool) & WEFT_EXITING) || !weft_spin_again(spin))
+            return false;
+    weft_spin_paid(spin);
+    return true;
+}
+
+/* True if the worker leaves as the one that must finish an orphaned pool. */
+static bool work(struct worker *worker) {
+    weft_pool *pool = worker->pool;
+    bool adopted = false;
+    for (bool thorough = true;;) {
+        if (begin_running(pool)) {
+            run_while_there_is_work(worker, thorough);
+            adopted = adopted || weft_pool_adopt(pool);
+        }
+        uint64_t activity = weft_activity(pool);
+        unsigned awake = weft_searching(activity) + weft_running(activity);
+        bool has_room = weft_running(activity) < weft_pool_limit(pool);
+        struct weft_spin spin =
+            weft_spin_begin(&worker->searches, pool->cpu_count > 1 && awake <= pool->cpu_count &&
+                                                   awake <= weft_pool_limit(pool));
+        thorough = !(has_room && spin_for_work(pool, &spin));
+        if (thorough && !weft_workers_park(worker->station, &spin))
+            return adopted;
+    }
+}
+
+void weft_worker_main(void *arg) {
+    struct weft_station *station = arg;
+    weft_pool *pool = station->pool;
+    const weft_pool_config *config = &pool->config;
+    struct weft_thread *self = weft_self();
+    weft_thread_enlist();
+    weft_log(WEFT_LOG_DEBUG, "pool '%s': worker %u has started", pool->name, station->number);
+    if (config->worker_start)
+        config->worker_start(station->number, config->worker_arg);
+    weft_clear_error();
+
+    station->outer = NULL;
+    self->station = station;
+    weft_forks_reset_private_end();
+    bool adopted = work(&(struct worker){.pool = pool, .station = station, .batch_size = 1});
+    self->station = NULL;
+
+    if (config->worker_stop)
+        config->worker_stop(station->number, config->worker_arg);
+    weft_log(WEFT_LOG_DEBUG, "pool '%s': worker %u is leaving", pool->name, station->number);
+    weft_workers_leave(station, adopted);
+    if (adopted)
+        weft_pool_finish(pool);
+    weft_clear_error();
+    weft_thread_delist();
+}
