@@ -45,8 +45,6 @@ add_test(NAME search_selftest COMMAND weft_search_selftest)
 add_test(NAME search_replay COMMAND ${CMAKE_COMMAND} -DSEARCH=$<TARGET_FILE:weft_search_selftest>
   -P ${CMAKE_CURRENT_SOURCE_DIR}/selftest/replay.cmake)
 
-if(scenario_sources)
-  weft_add_search(weft_search ${WEFT_CORE_SOURCES} ${scenario_sources})
-  add_test(NAME search COMMAND weft_search --jobs 2 --schedules ${WEFT_SEARCH_SCHEDULES})
-  set_tests_properties(search PROPERTIES PROCESSORS 2)
-endif()
+weft_add_search(weft_search ${WEFT_CORE_SOURCES} ${scenario_sources})
+add_test(NAME search COMMAND weft_search --jobs 2 --schedules ${WEFT_SEARCH_SCHEDULES})
+set_tests_properties(search PROPERTIES PROCESSORS 2)
