@@ -53,7 +53,7 @@ static int make_mistake(void *mistake) {
 
 START_TEST(a_misused_job_aborts_with_an_explanation) {
     REQUIRE_OK(pipe(complaints));
-    int status = in_child(make_mistake, &mistakes[_i]);
+    int status = status_of_child(make_mistake, &mistakes[_i]);
     ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
 
     char complaint[512] = "";

@@ -81,7 +81,7 @@ START_TEST(a_child_is_refused_old_pools_and_can_make_new_ones) {
     occupy_workers(NULL, &default_gate, 1);
     REQUIRE_OK(weft_group_submit_with(group, record_run, &record,
                                       &(weft_task_config){.done = record_done}));
-    ck_assert_int_eq(in_child(use_old_and_new, NULL), 0);
+    ck_assert_int_eq(status_of_child(use_old_and_new, NULL), 0);
 
     open_gate(&gate);
     open_gate(&default_gate);
@@ -92,7 +92,7 @@ START_TEST(a_child_is_refused_old_pools_and_can_make_new_ones) {
 END_TEST
 
 static int fork_in_task(void *unused) {
-    return in_child(use_old_and_new, unused);
+    return status_of_child(use_old_and_new, unused);
 }
 
 START_TEST(a_task_may_fork_the_process) {
@@ -124,7 +124,7 @@ START_TEST(a_fork_at_any_moment_hangs_neither_side) {
     struct call churner;
     call_start(&churner, churn, NULL);
     for (int i = 0; i < 100; i++)
-        ck_assert_int_eq(in_child(use_old_and_new, NULL), 0);
+        ck_assert_int_eq(status_of_child(use_old_and_new, NULL), 0);
     stop = true;
     REQUIRE_OK(call_finish(&churner));
     destroy_pool_and_group();
@@ -153,7 +153,7 @@ static int exit_while_busy(void *from_task) {
 }
 
 START_TEST(exit_joins_nothing) {
-    int status = in_child(exit_while_busy, &(bool){_i});
+    int status = status_of_child(exit_while_busy, &(bool){_i});
     ck_assert(WIFEXITED(status));
     ck_assert_int_eq(WEXITSTATUS(status), EXIT_CODE);
 }
@@ -173,7 +173,7 @@ static int provoke_complaints(void *output) {
 START_TEST(nothing_is_printed_without_a_logger) {
     int output[2];
     REQUIRE_OK(pipe(output));
-    ck_assert_int_eq(in_child(provoke_complaints, &output[1]), 0);
+    ck_assert_int_eq(status_of_child(provoke_complaints, &output[1]), 0);
     REQUIRE_OK(close(output[1]));
     char byte;
     ck_assert_int_eq(read(output[0], &byte, 1), 0);

@@ -93,7 +93,7 @@ bool stays_asleep(int id, int milliseconds) {
     return switches_if_asleep(id) == before;
 }
 
-int in_child(int (*fn)(void *arg), void *arg) {
+int status_of_child(int (*fn)(void *arg), void *arg) {
     pid_t child = fork();
     REQUIRE(child >= 0);
     if (child == 0)

@@ -103,7 +103,7 @@ int thread_id(void); /* the kernel's, for the calling thread */
 bool stays_asleep(int id, int milliseconds);
 
 /* Forks, runs `fn` in the child, which exits with its result, and returns waitpid's status. */
-int in_child(int (*fn)(void *arg), void *arg);
+int status_of_child(int (*fn)(void *arg), void *arg);
 
 /* ---- An allocator that counts, checks the size of each release, and fails on demand ---- */
 
