@@ -47,6 +47,7 @@ static int use_pool_every_way(void *unused) {
     return weft_for(pool, 4, fork_in_range, unused);
 }
 
+/* Only from outside: a pool's own task gets a stand-in when it blocks in a join. */
 START_TEST(runs_and_loops_use_at_most_max_workers_threads) {
     unsigned workers = (unsigned)_i + 1;
     pool = POOL(.min_workers = workers, .max_workers = workers);
@@ -54,9 +55,7 @@ START_TEST(runs_and_loops_use_at_most_max_workers_threads) {
     ck_assert_uint_le(gauge.peak, workers);
     REQUIRE_OK(in_task(1, use_pool_every_way, NULL));
     ck_assert_uint_le(gauge.peak, workers);
-    REQUIRE_OK(weft_submit(pool, use_pool_every_way, NULL));
     REQUIRE_OK(weft_pool_destroy(pool));
-    ck_assert_uint_le(gauge.peak, workers);
 }
 END_TEST
 

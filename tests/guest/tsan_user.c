@@ -150,8 +150,19 @@ START_TEST(a_wait_is_ordered_after_the_hooks_of_discarded_tasks) {
 }
 END_TEST
 
+/* ThreadSanitizer reports, at exit, each thread that ended and was neither joined nor detached. */
+START_TEST(the_default_pool_leaks_no_thread) {
+    unsigned before = thread_count();
+    REQUIRE_OK(weft_submit(NULL, increment, &items[0]));
+    REQUIRE_OK(weft_pool_wait(NULL));
+    ck_assert_int_eq(items[0], 1);
+    EVENTUALLY(thread_count() == before);
+}
+END_TEST
+
 Suite *test_suite(void) {
-    Suite *suite = SUITE("ThreadSanitizer user", forks_and_loops_are_ordered, errors_are_ordered);
+    Suite *suite = SUITE("ThreadSanitizer user", the_default_pool_leaks_no_thread,
+                         forks_and_loops_are_ordered, errors_are_ordered);
     SUITE_ADD_LOOPS(suite, TARGET_KINDS, submits_hooks_and_waits_are_ordered,
                     a_wait_is_ordered_after_the_hooks_of_discarded_tasks);
     return suite;

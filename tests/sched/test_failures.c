@@ -173,16 +173,17 @@ START_TEST(the_label_is_the_nearest_name) {
 }
 END_TEST
 
-START_TEST(failures_on_many_workers_are_all_counted) {
+START_TEST(failures_past_the_bound_are_counted_and_logged) {
     catch_logs(WEFT_LOG_ERROR);
     target = target_create(_i, 4, NULL);
-    for (int i = 0; i < 5000; i++)
+    for (int i = 0; i < 500; i++)
         REQUIRE_OK(target_submit(target, fail_plainly, NULL));
     REQUIRE_ERROR(target_wait(target), TASK_FAILURE, TASK_MESSAGE);
-    ck_assert_uint_eq(weft_failure_count(), 5000);
-    ck_assert_uint_eq(stats_of(target.pool).failed, 5000);
+    ck_assert_uint_eq(weft_failure_count(), 500);
+    ck_assert_uint_eq(stats_of(target.pool).failed, 500);
+    ck_assert_uint_eq(stats_of(target.pool).uncollected, 500 - WEFT_MAX_FAILURES);
     REQUIRE_OK(target_destroy(target));
-    ck_assert_uint_eq(logs_caught(WEFT_LOG_ERROR, ""), 0);
+    ck_assert_uint_eq(logs_caught(WEFT_LOG_ERROR, TASK_MESSAGE), 500 - WEFT_MAX_FAILURES);
 }
 END_TEST
 
@@ -242,12 +243,13 @@ Suite *test_suite(void) {
     Suite *suite =
         SUITE("failures", an_error_goes_only_with_its_own_code, pending_is_never_a_tasks_outcome,
               the_slot_survives_helping, the_label_is_the_nearest_name);
-    SUITE_ADD_LOOPS(
-        suite, TARGET_KINDS, the_hook_and_the_waiter_get_the_same_object_once,
-        returning_the_code_passes_the_object_through_every_layer,
-        the_slot_survives_the_hooks_of_discarded_tasks, later_failures_are_reported_up_to_a_bound,
-        failures_on_many_workers_are_all_counted, a_cancel_does_not_replace_the_failure_before_it,
-        the_cancellations_that_a_failing_task_caused_do_not_replace_it,
-        a_failure_that_nobody_can_collect_is_logged);
+    SUITE_ADD_LOOPS(suite, TARGET_KINDS, the_hook_and_the_waiter_get_the_same_object_once,
+                    returning_the_code_passes_the_object_through_every_layer,
+                    the_slot_survives_the_hooks_of_discarded_tasks,
+                    later_failures_are_reported_up_to_a_bound,
+                    failures_past_the_bound_are_counted_and_logged,
+                    a_cancel_does_not_replace_the_failure_before_it,
+                    the_cancellations_that_a_failing_task_caused_do_not_replace_it,
+                    a_failure_that_nobody_can_collect_is_logged);
     return suite;
 }

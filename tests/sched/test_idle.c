@@ -111,7 +111,8 @@ START_TEST(workers_leave_after_the_idle_timeout_and_not_before) {
 }
 END_TEST
 
-enum { BURST = SCALED(1000000) };
+/* A queue may keep the segments that are in use, whatever the size of the burst. */
+enum { BURST = 250000, MOST_KEPT = 1 << 20 };
 
 START_TEST(memory_comes_back_after_a_burst) {
     use_test_allocator();
@@ -126,7 +127,7 @@ START_TEST(memory_comes_back_after_a_burst) {
 
     weft_pool_resume(target.pool);
     REQUIRE_OK(target_wait(target));
-    EVENTUALLY(live_bytes() < before + burst / 16);
+    EVENTUALLY(live_bytes() < before + MOST_KEPT);
     REQUIRE_OK(target_destroy(target));
 }
 END_TEST
@@ -144,7 +145,7 @@ START_TEST(memory_comes_back_after_a_burst_from_a_task) {
     size_t before = live_bytes();
     REQUIRE_OK(weft_submit(pool, burst_into_group, group));
     REQUIRE_OK(weft_pool_wait(pool));
-    EVENTUALLY(live_bytes() < before + (peak_bytes() - before) / 16);
+    EVENTUALLY(live_bytes() < before + MOST_KEPT);
     REQUIRE_OK(weft_group_destroy(group));
     REQUIRE_OK(weft_pool_destroy(pool));
 }

@@ -68,11 +68,13 @@ START_TEST(idle_workers_follow_the_minimum) {
 }
 END_TEST
 
-START_TEST(idle_workers_above_a_new_maximum_leave) {
+START_TEST(only_idle_workers_above_a_new_maximum_leave) {
     pool = POOL(.min_workers = 4, .max_workers = 4, .idle_timeout = WEFT_FOREVER);
     EVENTUALLY(stats_of(pool).idle_workers == 4);
     REQUIRE_OK(weft_pool_resize(pool, 0, 2));
-    EVENTUALLY(weft_pool_workers(pool) == 2);
+    EVENTUALLY(weft_pool_workers(pool) <= 2);
+    linger(30);
+    ck_assert_uint_eq(weft_pool_workers(pool), 2);
     REQUIRE_OK(weft_pool_destroy(pool));
 }
 END_TEST
@@ -140,7 +142,7 @@ Suite *test_suite(void) {
     return SUITE("resize", a_bad_size_changes_nothing, the_default_cap_is_4096,
                  a_maximum_of_zero_is_the_default,
                  the_minimum_follows_if_it_was_equal_or_would_be_above,
-                 idle_workers_follow_the_minimum, idle_workers_above_a_new_maximum_leave,
+                 idle_workers_follow_the_minimum, only_idle_workers_above_a_new_maximum_leave,
                  growing_starts_workers_for_the_backlog,
                  busy_workers_above_a_new_maximum_leave_after_their_task,
                  no_task_is_lost_while_the_size_keeps_changing);

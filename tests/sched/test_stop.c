@@ -268,6 +268,19 @@ START_TEST(a_pause_holds_back_even_claimed_tasks) {
 }
 END_TEST
 
+START_TEST(shutdown_and_cancel_end_a_pause) {
+    weft_pool *pool = POOL(.max_workers = 1);
+    weft_pool_pause(pool);
+    REQUIRE_OK(weft_pool_shutdown(pool));
+    ck_assert(!stats_of(pool).paused);
+    REQUIRE_OK(weft_pool_restart(pool));
+    weft_pool_pause(pool);
+    weft_pool_cancel(pool);
+    ck_assert(!stats_of(pool).paused);
+    REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
 static int pause_then_go_on(void *unused) {
     weft_pool_pause(NULL);
     REQUIRE_OK(as_stolen_job(do_nothing, unused));
@@ -287,7 +300,7 @@ START_TEST(a_running_task_goes_on_through_a_pause) {
 END_TEST
 
 Suite *test_suite(void) {
-    Suite *suite = SUITE("stop", stopping_a_pool_stops_its_groups,
+    Suite *suite = SUITE("stop", shutdown_and_cancel_end_a_pause, stopping_a_pool_stops_its_groups,
                          a_closed_pool_refuses_runs_and_loops_only_from_outside,
                          restart_after_cancel_awaits_the_running_and_starts_clean,
                          restart_after_close_does_not_wait, a_canceled_task_cannot_restart_its_pool,
