@@ -42,11 +42,12 @@ static inline int weft_check_duration(weft_duration duration, const char *argume
     return weft_fail(WEFT_EINVAL, "%s is negative (%lld ns)", argument, (long long)duration);
 }
 
+static inline weft_instant weft_instant_after(weft_instant start, weft_duration duration) {
+    return duration < WEFT_FOREVER - start ? start + duration : WEFT_FOREVER;
+}
+
 static inline weft_instant weft_deadline(weft_duration timeout) {
-    if (timeout == WEFT_FOREVER)
-        return WEFT_FOREVER;
-    weft_instant now = weft_os_now();
-    return timeout < WEFT_FOREVER - now ? now + timeout : WEFT_FOREVER;
+    return timeout == WEFT_FOREVER ? WEFT_FOREVER : weft_instant_after(weft_os_now(), timeout);
 }
 
 #endif

@@ -11,7 +11,7 @@
 enum { LONGEST_CHUNK = 32, MICROSECOND = 1000 };
 enum { PARTS_ON_STACK = 4 };
 
-/* Counted in units: grains if there is a grain, else iterations. */
+/* Counted in units: the plan's if it has one, else iterations. */
 struct part {
     WEFT_OWN_LINE WEFT_ATOMIC(size_t) next;
     size_t end;
@@ -30,8 +30,7 @@ struct loop {
 static void record_failure(struct loop *loop, int code, size_t index) {
     const struct weft_scope *scope = &loop->call.frame.scope;
     weft_failure failure = {weft_last_error_claim(code), weft_scope_label(scope), index};
-    bool echoes_first = code == WEFT_ECANCELED && weft_load(&loop->call.token.code, SEQ_CST) != 0;
-    if (!echoes_first && !weft_ledger_record(&loop->ledger, failure))
+    if (!weft_ledger_record(&loop->ledger, failure, &loop->call.token))
         weft_failure_uncollected(scope->pool, failure);
     weft_error_release(failure.error);
     weft_token_raise(&loop->call.token, WEFT_ECANCELED);
@@ -57,9 +56,15 @@ static bool run_units(struct loop *loop, size_t first, size_t count, unsigned sl
     size_t grain = loop->plan.config.grain;
     if (grain == 0)
         return run_range(loop, first, first + count, slot);
-    for (size_t begin = first * grain; count > 0; count--, begin += grain)
-        if (!run_range(loop, begin, begin + WEFT_MIN(grain, loop->plan.count - begin), slot))
+    size_t unit = loop->plan.unit;
+    size_t begin = first * unit;
+    size_t last = begin + (count - 1) * unit;
+    size_t end = last + WEFT_MIN(unit, loop->plan.count - last);
+    for (size_t step; begin < end; begin += step) {
+        step = WEFT_MIN(grain, end - begin);
+        if (!run_range(loop, begin, begin + step, slot))
             return false;
+    }
     return true;
 }
 
@@ -81,7 +86,7 @@ static void measure(struct pace *pace, size_t units) {
 
 /* Half of what is left, so that others can share the rest, unless that is too little to share. */
 static size_t chunk_size(const struct pace *pace, size_t left) {
-    size_t size = left <= 2 * pace->per_microsecond ? left : (left + 1) / 2;
+    size_t size = left <= 2 * pace->per_microsecond ? left : left - left / 2;
     return WEFT_MIN(size, pace->most);
 }
 
@@ -147,8 +152,7 @@ int weft_loop_run(weft_pool *pool, const struct weft_loop_plan *plan) {
     if (code != 0)
         return code;
 
-    size_t units =
-        plan->config.grain ? weft_divide_up(plan->count, plan->config.grain) : plan->count;
+    size_t units = plan->unit ? weft_divide_up(plan->count, plan->unit) : plan->count;
     unsigned threads = weft_pool_limit(pool);
     if (plan->config.max_threads != 0)
         threads = WEFT_MIN(threads, plan->config.max_threads);
@@ -187,5 +191,6 @@ int weft_for_with_sized(weft_pool *pool, size_t count, weft_slot_fn body, void *
         return weft_fail_null("body");
     struct weft_loop_plan plan = {.count = count, .slot_body = body, .arg = arg};
     weft_copy_struct(&plan.config, sizeof plan.config, config, size);
+    plan.unit = plan.config.grain;
     return weft_loop_run(pool, &plan);
 }

@@ -8,6 +8,7 @@
 struct weft_loop_plan {
     size_t count;
     weft_loop_config config;
+    size_t unit; /* iterations that one thread does in a row: a multiple of the grain, or 0 */
     weft_range_fn range_body;
     weft_slot_fn slot_body;
     void *arg;

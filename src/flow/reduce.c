@@ -13,7 +13,7 @@ struct reduce {
     void *arg;
     const void *identity;
     size_t value_size, stride;
-    size_t block_size, grain;
+    size_t block_size;
     unsigned char *values;
 };
 
@@ -26,16 +26,12 @@ static size_t count_blocks(size_t units, size_t stride) {
     return WEFT_MIN(blocks, units);
 }
 
-static int fold_block(size_t begin, size_t end, void *arg) {
+static int fold_range(size_t begin, size_t end, void *arg) {
     const struct reduce *reduce = arg;
     void *value = reduce->values + begin / reduce->block_size * reduce->stride;
-    memcpy(value, reduce->identity, reduce->value_size);
-    int code = 0;
-    for (size_t step; code == 0 && begin < end; begin += step) {
-        step = WEFT_MIN(reduce->grain, end - begin);
-        code = reduce->fold(begin, begin + step, value, reduce->arg);
-    }
-    return code;
+    if (begin % reduce->block_size == 0)
+        memcpy(value, reduce->identity, reduce->value_size);
+    return reduce->fold(begin, end, value, reduce->arg);
 }
 
 static int check_arguments(weft_fold_fn fold, weft_combine_fn combine, const void *value,
@@ -54,15 +50,16 @@ int weft_reduce_sized(weft_pool *pool, size_t count, weft_fold_fn fold, weft_com
     if (code != 0)
         return code;
     struct reduce reduce = {.fold = fold, .arg = arg, .identity = value, .value_size = value_size};
-    struct weft_loop_plan plan = {.count = count, .range_body = fold_block, .arg = &reduce};
+    struct weft_loop_plan plan = {.count = count, .range_body = fold_range, .arg = &reduce};
     weft_copy_struct(&plan.config, sizeof plan.config, config, size);
 
     size_t unit = WEFT_MAX(plan.config.grain, 1);
     size_t units = WEFT_MAX(weft_divide_up(count, unit), 1);
     reduce.stride = weft_divide_up(value_size, _Alignof(max_align_t)) * _Alignof(max_align_t);
     reduce.block_size = weft_divide_up(units, count_blocks(units, reduce.stride)) * unit;
-    reduce.grain = plan.config.grain ? plan.config.grain : reduce.block_size;
-    plan.config.grain = reduce.block_size;
+    plan.unit = reduce.block_size;
+    if (plan.config.grain == 0)
+        plan.config.grain = reduce.block_size;
 
     size_t bytes = weft_divide_up(count, reduce.block_size) * reduce.stride;
     _Alignas(max_align_t) unsigned char on_stack[BYTES_ON_STACK];

@@ -8,7 +8,12 @@
 
 #include <weft/fork.h>
 
-enum weft_job_state { WEFT_JOB_OFFERED, WEFT_JOB_STOLEN, WEFT_JOB_DONE };
+enum weft_job_state {
+    WEFT_JOB_OFFERED,
+    WEFT_JOB_STOLEN,
+    WEFT_JOB_AWAITED, /* stolen, and its joiner is blocked */
+    WEFT_JOB_DONE
+};
 
 /* Zero is an empty deque. All is written under the lock. */
 struct weft_forks {

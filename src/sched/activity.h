@@ -5,7 +5,7 @@
 
 #include "sched/pool.h"
 
-#define WEFT_SEARCHING ((uint64_t)1)         /* awake with no work, or on the way to that */
+#define WEFT_SEARCHING ((uint64_t)1)         /* awake with no work, or being woken */
 #define WEFT_RUNNING ((uint64_t)1 << 14)     /* taking or running work, and not blocked */
 #define WEFT_EPOCH ((uint64_t)1 << 30)       /* moves on whenever a thread begins to do either */
 #define WEFT_FIRST_EPOCH (-(4 * WEFT_EPOCH)) /* just short of the wrap, so every run crosses it */

@@ -100,8 +100,8 @@ static bool help_group(void *arg, bool thorough) {
 }
 
 bool weft_group_await_quiet(weft_group *group, weft_duration timeout) {
-    struct weft_wait wait = {group->set.pool, &group->set.changed, group_is_quiet, help_group,
-                             group};
+    struct weft_wait wait = {
+        group->set.pool, &group->set.changed, group_is_quiet, help_group, group, NULL};
     return weft_wait(&wait, timeout);
 }
 

@@ -28,6 +28,7 @@ static bool accept(const weft_job *job, void *arg) {
     struct weft_station *host = weft_load(&theft->victim->host, RELAXED);
     if (theft->awaited)
         return host == weft_load(&theft->thief->host, RELAXED) &&
+               (!host || weft_load(&host->members, SEQ_CST) <= weft_pool_limit(host->pool)) &&
                weft_scope_is_part_of(job->scope, theft->awaited);
     theft->host = host;
     return !host || take_seat(host);
@@ -58,8 +59,14 @@ bool weft_station_run_stolen(struct weft_station *station, struct weft_station *
     if (theft.host)
         weft_store(&station->host, theft.host, RELAXED);
     run_job(job);
-    weft_store(&job->state, WEFT_JOB_DONE, SEQ_CST); /* the joiner may now free the job */
-    weft_event_signal(&victim->joined);
+    /* The joiner may now free the job. If it gave up its seat, it gets ours, so that nobody else
+     * can take that and overfill the call: a thief that is itself a joiner stops helping. */
+    struct weft_station *host = weft_load(&station->host, RELAXED);
+    if (weft_exchange(&job->state, WEFT_JOB_DONE, SEQ_CST) == WEFT_JOB_AWAITED) {
+        if (host)
+            weft_fetch_add(&host->members, 1, SEQ_CST);
+        weft_event_signal(&victim->joined);
+    }
     if (theft.host) {
         weft_store(&station->host, NULL, RELAXED);
         weft_fetch_sub(&theft.host->members, 1, SEQ_CST);
@@ -92,6 +99,7 @@ void weft_station_await_job(struct weft_station *station, weft_job *job) {
                                   .event = &station->joined,
                                   .is_over = job_is_done,
                                   .help = help_job,
+                                  .job = job,
                                   .arg = &join},
               WEFT_FOREVER);
 }

@@ -7,16 +7,22 @@ static void update_state(struct weft_ledger *ledger, uint64_t collections) {
     weft_store(&ledger->state, weft_ledger_mark(ledger) + collections * COLLECTION + news, RELAXED);
 }
 
-bool weft_ledger_record(struct weft_ledger *ledger, weft_failure failure) {
+bool weft_ledger_record(struct weft_ledger *ledger, weft_failure failure,
+                        const struct weft_token *token) {
+    bool echo = weft_error_code(failure.error) == WEFT_ECANCELED && weft_token_code(token) != 0;
+    struct weft_verdict stale = {0};
     weft_lock(&ledger->lock);
-    bool first = !ledger->pending.error;
+    bool first = !ledger->pending.error || (ledger->only_echo && !echo);
     if (first) {
-        ledger->pending.error = weft_error_keep(failure.error);
-        ledger->pending.report = weft_report_create();
+        stale = ledger->pending;
+        ledger->pending =
+            (struct weft_verdict){weft_error_keep(failure.error), weft_report_create()};
+        ledger->only_echo = echo;
         update_state(ledger, 0);
     }
-    bool kept = weft_report_add(ledger->pending.report, failure);
+    bool kept = (echo && !first) || weft_report_add(ledger->pending.report, failure);
     weft_unlock(&ledger->lock);
+    weft_verdict_release(stale);
     return first || kept;
 }
 

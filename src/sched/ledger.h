@@ -3,7 +3,7 @@
 #define WEFT_SCHED_LEDGER_H
 
 #include "base/last_error.h"
-#include "base/lock.h"
+#include "base/token.h"
 
 /* Zero is a clean ledger. */
 struct weft_ledger {
@@ -11,12 +11,16 @@ struct weft_ledger {
     struct weft_lock lock;
     bool dropped;                /* work was discarded */
     bool repeating;              /* `answer` has said so, and is what every wait gets */
+    bool only_echo;              /* is what is pending */
     struct weft_verdict pending; /* not yet collected */
     struct weft_verdict answer;  /* the last collection, for the waits that overlapped it */
 };
 
-/* False if the ledger is too full for any wait to report this failure. */
-bool weft_ledger_record(struct weft_ledger *ledger, weft_failure failure);
+/* False if the ledger is too full for any wait to report this failure. A WEFT_ECANCELED from under
+ * a canceled `token` is an echo: it is reported only if nothing else is, in whichever order they
+ * came, so that a cancellation never replaces the failure that caused it. */
+bool weft_ledger_record(struct weft_ledger *ledger, weft_failure failure,
+                        const struct weft_token *token);
 
 void weft_ledger_note_drop(struct weft_ledger *ledger);
 

@@ -29,9 +29,11 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     WEFT_OWN_LINE struct weft_lock lock;
     struct weft_list idle; /* the most recently idle is last */
     unsigned min_workers;
-    unsigned workers;        /* that have not decided to leave */
-    unsigned starting;       /* of those, the ones whose start may still fail */
-    weft_atomic_u32 threads; /* the workers, and those on their way out */
+    unsigned workers;                  /* that have not decided to leave */
+    unsigned starting;                 /* of those, the ones whose start may still fail */
+    unsigned arriving;                 /* and the ones that have yet to begin searching */
+    const struct weft_thread *founder; /* the submitter that started the first, until it arrives */
+    weft_atomic_u32 threads;           /* the workers, and those on their way out */
     weft_os_thread *last_to_leave;
     struct weft_event staffed; /* a start has ended, or a thread has left */
 

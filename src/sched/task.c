@@ -56,7 +56,7 @@ void weft_task_conclude(struct weft_station *station, struct weft_set *set,
                                 entry->detail >= WEFT_FIRST_INDEX ? entry->detail - WEFT_FIRST_INDEX
                                                                   : WEFT_NO_INDEX};
         weft_station_count(&station->failed, 1);
-        if (!weft_ledger_record(&set->ledger, failure))
+        if (!weft_ledger_record(&set->ledger, failure, &set->token))
             weft_failure_uncollected(set->pool, failure);
     }
     finish(set, frame, entry, &(weft_outcome){weft_error_code(error), true, error});

@@ -24,11 +24,11 @@ static void block(struct weft_station *station) {
 }
 
 /* At once, without asking for room: the first worker to finish a task makes up for it. */
-static void resume(struct weft_station *station) {
-    for (; station; station = station->outer) {
+static void resume(struct weft_station *station, bool has_seat) {
+    for (; station; station = station->outer, has_seat = false) {
         weft_pool *pool = station->pool;
         struct weft_station *host = weft_load(&station->host, RELAXED);
-        if (host)
+        if (host && !has_seat)
             weft_fetch_add(&host->members, 1, SEQ_CST);
         if (host != station) {
             weft_activity_add(pool, WEFT_RUNNING + WEFT_EPOCH);
@@ -42,13 +42,19 @@ static void resume(struct weft_station *station) {
  * submit wakes its group's waiters, but a fork wakes nobody who is blocked. */
 static bool must_poll(const struct weft_wait *wait, struct weft_station *station) {
     uint32_t own = station ? weft_load(&station->pool->shortage, SEQ_CST) : WEFT_NO_SHORTAGE;
-    return own == WEFT_THREAD_REFUSED ||
-           (own != WEFT_NO_SHORTAGE && wait->event == &station->joined) ||
+    return own == WEFT_THREAD_REFUSED || (own != WEFT_NO_SHORTAGE && wait->job) ||
            weft_load(&wait->pool->shortage, SEQ_CST) == WEFT_THREAD_REFUSED;
+}
+
+/* False if the job is done. */
+static bool change_job_state(weft_job *job, uint32_t from, uint32_t to) {
+    return weft_cas(&job->state, &from, to, SEQ_CST);
 }
 
 static void sleep_blocked(const struct weft_wait *wait, uint32_t key, weft_instant deadline) {
     struct weft_station *station = weft_self()->station;
+    if (wait->job && !change_job_state(wait->job, WEFT_JOB_STOLEN, WEFT_JOB_AWAITED))
+        return;
     block(station);
     if (WEFT_UNLIKELY(must_poll(wait, station))) {
         weft_workers_notify_if_work(wait->pool);
@@ -56,7 +62,7 @@ static void sleep_blocked(const struct weft_wait *wait, uint32_t key, weft_insta
         deadline = WEFT_MIN(deadline, poll);
     }
     weft_event_sleep(wait->event, key, deadline);
-    resume(station);
+    resume(station, wait->job && !change_job_state(wait->job, WEFT_JOB_AWAITED, WEFT_JOB_STOLEN));
 }
 
 bool weft_wait(const struct weft_wait *wait, weft_duration timeout) {
@@ -115,7 +121,7 @@ static bool pool_is_quiet(void *arg, bool thorough) {
 }
 
 bool weft_pool_await_quiet(weft_pool *pool, weft_duration timeout) {
-    struct weft_wait wait = {pool, &pool->set.changed, pool_is_quiet, NULL, pool};
+    struct weft_wait wait = {pool, &pool->set.changed, pool_is_quiet, NULL, pool, NULL};
     return weft_wait(&wait, timeout);
 }
 

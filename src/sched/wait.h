@@ -11,6 +11,7 @@ struct weft_wait {
     bool (*is_over)(void *arg, bool thorough);
     bool (*help)(void *arg, bool thorough); /* runs some of the awaited work; may be NULL */
     void *arg;
+    weft_job *job; /* if this is a join */
 };
 
 /* False if the timeout passed first. Only a thread of the pool helps, and only without one. */

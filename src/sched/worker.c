@@ -248,6 +248,7 @@ void weft_worker_main(void *arg) {
         config->worker_start(station->number, config->worker_arg);
     weft_clear_error();
 
+    weft_workers_arrive(pool);
     station->outer = NULL;
     self->station = station;
     weft_forks_reset_private_end();

@@ -9,15 +9,15 @@
 /* ---- Starting ---- */
 
 /* Called and returns with the lock held, but lets go of it while the OS works, so that other
- * submitters are not stalled. The worker counts as searching from the start. */
+ * submitters are not stalled. Nobody relies on the worker until it arrives, as that can be slow. */
 static int start_worker(weft_pool *pool) {
     struct weft_station *station = weft_station_take(pool, WEFT_WORKER);
     if (!station)
         return ENOMEM;
     pool->workers++;
     pool->starting++;
+    pool->arriving++;
     weft_fetch_add(&pool->threads, 1, RELAXED);
-    weft_activity_add(pool, WEFT_SEARCHING);
     weft_unlock(&pool->lock);
 
     weft_os_thread_config config = {weft_worker_main, station, pool->name, pool->config.stack_size,
@@ -32,12 +32,20 @@ static int start_worker(weft_pool *pool) {
         weft_set_lower(&pool->set, WEFT_NO_WORKERS);
     } else {
         pool->workers--;
+        pool->arriving--;
         weft_fetch_sub(&pool->threads, 1, RELAXED);
-        weft_activity_add(pool, -WEFT_SEARCHING);
         weft_station_vacate(station);
     }
     weft_event_signal(&pool->staffed);
     return refusal;
+}
+
+void weft_workers_arrive(weft_pool *pool) {
+    weft_lock(&pool->lock);
+    pool->arriving--;
+    pool->founder = NULL;
+    weft_activity_add(pool, WEFT_SEARCHING);
+    weft_unlock(&pool->lock);
 }
 
 /* With the lock held: sleeps until a start ends or a thread leaves. */
@@ -53,10 +61,12 @@ int weft_workers_ensure_one(weft_pool *pool) {
     weft_lock(&pool->lock);
     while (refusal == 0 &&
            (weft_pool_flags(pool) & (WEFT_NO_WORKERS | WEFT_EXITING)) == WEFT_NO_WORKERS) {
-        if (pool->starting > 0)
+        if (pool->starting > 0) {
             await_staffing(pool);
-        else
+        } else {
             refusal = start_worker(pool);
+            pool->founder = pool->arriving > 0 ? weft_self() : NULL;
+        }
     }
     weft_unlock(&pool->lock);
     return refusal;
@@ -69,8 +79,6 @@ int weft_workers_ensure_minimum(weft_pool *pool) {
            !(weft_pool_flags(pool) & WEFT_EXITING))
         refusal = start_worker(pool);
     weft_unlock(&pool->lock);
-    if (refusal != 0)
-        weft_workers_notify_if_work(pool); /* a submitter may have relied on that searcher */
     return refusal;
 }
 
@@ -120,25 +128,32 @@ static void report_shortage(weft_pool *pool, enum weft_shortage shortage, int re
     weft_log(WEFT_LOG_WARNING, "%s", message);
 }
 
+/* With the lock held: whether the workers on their way leave room, and need, for one more. */
+static bool wants_new_worker(weft_pool *pool) {
+    if (pool->founder == weft_self()) {
+        pool->founder = NULL; /* it has started one for this very task */
+        return false;
+    }
+    return weft_running(weft_activity(pool)) + pool->arriving < weft_pool_limit(pool);
+}
+
 void weft_workers_wake(weft_pool *pool) {
-    struct weft_station *sleeper = NULL;
     enum weft_shortage shortage = WEFT_NO_SHORTAGE;
     int refusal = 0;
     weft_lock(&pool->lock);
     bool needed = weft_pool_needs_searcher(pool, weft_activity(pool)) &&
                   !(weft_pool_flags(pool) & WEFT_EXITING);
-    if (needed && !pool->idle.last) {
+    struct weft_station *sleeper = needed ? rouse_newest(pool) : NULL;
+    if (needed && !sleeper && wants_new_worker(pool)) {
         if (pool->workers >= pool->config.max_threads)
             shortage = WEFT_AT_THREAD_CAP;
-        else if ((refusal = start_worker(pool)) != 0)
+        else
+            refusal = start_worker(pool);
+        if (refusal != 0)
             shortage = WEFT_THREAD_REFUSED;
-        else if (weft_load(&pool->shortage, RELAXED) == WEFT_THREAD_REFUSED)
+        else if (shortage == WEFT_NO_SHORTAGE)
             weft_store(&pool->shortage, WEFT_NO_SHORTAGE, RELAXED);
-        /* A worker may have parked meanwhile, relying on the searcher that never came. */
-        needed = refusal != 0;
     }
-    if (needed)
-        sleeper = rouse_newest(pool);
     weft_unlock(&pool->lock);
 
     if (sleeper)
@@ -172,11 +187,12 @@ static weft_duration idle_timeout(weft_pool *pool) {
 /* With the lock held: 0 if the idle worker may retire, else how long until it should ask again.
  * Accepted work must always have a worker, since starting one can fail. So the last one raises a
  * flag, and stays if a submitter or a guest may have missed it. */
-static weft_duration time_to_stay(weft_pool *pool) {
-    if (pool->workers <= pool->min_workers && pool->starting == 0)
-        return WEFT_FOREVER;
+static weft_duration time_to_stay(weft_pool *pool, weft_duration idle_for) {
     if (pool->starting > 0)
         return RETRY_TIMEOUT;
+    weft_duration timeout = idle_timeout(pool);
+    if (timeout > idle_for)
+        return timeout == WEFT_FOREVER ? timeout : timeout - idle_for;
     if (pool->workers > 1)
         return 0;
     weft_set_raise(&pool->set, WEFT_NO_WORKERS);
@@ -191,16 +207,19 @@ static weft_duration time_to_stay(weft_pool *pool) {
 }
 
 /* False if the worker has retired. */
-static bool sleep_until_roused(struct weft_station *station, weft_instant deadline) {
+static bool sleep_until_roused(struct weft_station *station, weft_instant since,
+                               weft_duration timeout) {
     weft_pool *pool = station->pool;
-    for (;;) {
+    for (weft_instant deadline = weft_instant_after(since, timeout);;) {
         weft_os_park(&station->asleep, 1, deadline);
         if (!weft_load(&station->asleep, ACQUIRE))
             return true;
-        if (deadline == WEFT_FOREVER || weft_os_now() < deadline)
+        weft_instant now = weft_os_now();
+        if (now < deadline)
             continue;
         weft_lock(&pool->lock);
-        weft_duration stay = weft_load(&station->asleep, RELAXED) ? time_to_stay(pool) : 1;
+        weft_duration stay =
+            weft_load(&station->asleep, RELAXED) ? time_to_stay(pool, now - since) : 1;
         if (stay == 0) {
             weft_list_remove(&pool->idle, &station->idle_link);
             pool->workers--;
@@ -209,7 +228,7 @@ static bool sleep_until_roused(struct weft_station *station, weft_instant deadli
         weft_unlock(&pool->lock);
         if (stay == 0)
             return false;
-        deadline = weft_deadline(stay);
+        deadline = weft_instant_after(now, stay);
     }
 }
 
@@ -238,11 +257,11 @@ bool weft_workers_park(struct weft_station *station, struct weft_spin *spin) {
 
     for (int kind = WEFT_HAZARD_POOL_TAIL; kind < WEFT_HAZARD_KINDS; kind++)
         weft_hazard_clear(weft_own_hazard(kind));
-    weft_fifo_trim(&pool->set.fifo);
+    if (weft_searching(activity) + weft_running(activity) == 0)
+        weft_fifo_trim(&pool->set.fifo);
 
     weft_instant slept_at = weft_os_now();
-    weft_instant deadline = timeout < WEFT_FOREVER - slept_at ? slept_at + timeout : WEFT_FOREVER;
-    if (!sleep_until_roused(station, deadline))
+    if (!sleep_until_roused(station, slept_at, timeout))
         return false;
     weft_instant now = weft_os_now();
     if (station->woken_at > slept_at)

@@ -32,6 +32,9 @@ int weft_workers_ensure_minimum(weft_pool *pool);
 /* Fails with the error for what those returned. */
 int weft_workers_fail(weft_pool *pool, int refusal);
 
+/* Makes a new worker a searching one. */
+void weft_workers_arrive(weft_pool *pool);
+
 /* Turns a searching worker into an idle one. True when it is searching again; false when it has
  * retired, and must leave. */
 bool weft_workers_park(struct weft_station *station, struct weft_spin *spin);
