@@ -51,7 +51,8 @@ static int use_pool_every_way(void *unused) {
 START_TEST(runs_and_loops_use_at_most_max_workers_threads) {
     unsigned workers = (unsigned)_i + 1;
     pool = POOL(.min_workers = workers, .max_workers = workers);
-    REQUIRE_OK(use_pool_every_way(NULL));
+    for (int round = 0; round < _i * 4 + 1; round++)
+        REQUIRE_OK(use_pool_every_way(NULL));
     ck_assert_uint_le(gauge.peak, workers);
     REQUIRE_OK(in_task(1, use_pool_every_way, NULL));
     ck_assert_uint_le(gauge.peak, workers);

@@ -152,11 +152,11 @@ END_TEST
 
 /* ThreadSanitizer reports, at exit, each thread that ended and was neither joined nor detached. */
 START_TEST(the_default_pool_leaks_no_thread) {
-    unsigned before = thread_count();
     REQUIRE_OK(weft_submit(NULL, increment, &items[0]));
     REQUIRE_OK(weft_pool_wait(NULL));
     ck_assert_int_eq(items[0], 1);
-    EVENTUALLY(thread_count() == before);
+    EVENTUALLY(weft_pool_workers(NULL) == 0);
+    linger(20);
 }
 END_TEST
 
