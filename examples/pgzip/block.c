@@ -34,7 +34,7 @@ void block_destroy(struct block *block) {
 }
 
 void block_follow(struct block *block, const struct block *previous) {
-    memcpy(block->history, previous->data + BLOCK_SIZE - HISTORY_SIZE, HISTORY_SIZE);
+    memcpy(block->history, previous->data + previous->size - HISTORY_SIZE, HISTORY_SIZE);
     block->has_history = true;
 }
 
@@ -53,7 +53,7 @@ int block_compress(void *arg) {
     zlib->next_out = block->packed;
     zlib->avail_out = PACKED_CAPACITY;
     /* A sync flush ends on a whole byte and leaves the stream open for the next block. */
-    status = deflate(zlib, block_is_last(block) ? Z_FINISH : Z_SYNC_FLUSH);
+    status = deflate(zlib, block->is_last ? Z_FINISH : Z_SYNC_FLUSH);
     if (status < 0)
         return fail_zlib(status);
     if (zlib->avail_out == 0)

@@ -8,22 +8,21 @@
 #include <zlib.h>
 
 enum {
-    /* Larger blocks spend less on priming; smaller ones leave less to one thread at the end. */
-    BLOCK_SIZE = 256 * 1024,
+    MAX_BLOCK_SIZE = 256 * 1024,
     /* How far back deflate looks for a match. */
     HISTORY_SIZE = 32 * 1024,
     /* At its worst deflate grows data by a seventh. */
-    PACKED_CAPACITY = BLOCK_SIZE + BLOCK_SIZE / 4
+    PACKED_CAPACITY = MAX_BLOCK_SIZE + MAX_BLOCK_SIZE / 4
 };
 
 struct block {
     z_stream zlib; /* kept from use to use, as it owns 256 KiB of tables */
 
     /* Set before block_compress. */
-    bool has_history;
+    bool has_history, is_last;
     size_t size;
     unsigned char history[HISTORY_SIZE];
-    unsigned char data[BLOCK_SIZE];
+    unsigned char data[MAX_BLOCK_SIZE];
 
     /* Set by it. */
     unsigned long crc;
@@ -40,10 +39,5 @@ void block_follow(struct block *block, const struct block *previous);
 
 /* The task: `arg` is a block. */
 int block_compress(void *arg);
-
-/* Only the last block is short. It is empty if the one before took the input's last byte. */
-static inline bool block_is_last(const struct block *block) {
-    return block->size < BLOCK_SIZE;
-}
 
 #endif

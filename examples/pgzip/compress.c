@@ -53,6 +53,12 @@ static int prepare_slot(const struct pipeline *pipeline, struct slot *slot) {
     return code != 0 ? code : weft_group_create(&slot->group, pipeline->pool, NULL);
 }
 
+/* Small blocks share out a small input evenly; large ones spend less on priming. The size follows
+ * from the position alone, so the output is the same for any number of threads. */
+static size_t block_size(uint64_t block_number) {
+    return block_number < 64 ? MAX_BLOCK_SIZE / 2 : MAX_BLOCK_SIZE;
+}
+
 static int submit_next_block(struct pipeline *pipeline) {
     struct slot *slot = slot_of(pipeline, pipeline->submitted);
     int code = prepare_slot(pipeline, slot);
@@ -60,13 +66,15 @@ static int submit_next_block(struct pipeline *pipeline) {
         return code;
 
     struct block *block = slot->block;
-    code = input_read(pipeline->input, block->data, BLOCK_SIZE, &block->size);
+    size_t wanted = block_size(pipeline->submitted);
+    code = input_read(pipeline->input, block->data, wanted, &block->size);
     if (code != 0)
         return code;
     if (pipeline->submitted > 0)
         block_follow(block, slot_of(pipeline, pipeline->submitted - 1)->block);
 
-    pipeline->input_ended = block_is_last(block);
+    block->is_last = block->size < wanted; /* so the last may be empty */
+    pipeline->input_ended = block->is_last;
     pipeline->submitted++;
     return weft_group_submit(slot->group, block_compress, block);
 }

@@ -17,7 +17,8 @@ from typing import Any
 
 PGZIP = os.path.abspath(os.environ["PGZIP"])
 ROOT = Path(__file__).resolve().parents[2]
-BLOCK = 256 * 1024
+BLOCK = 128 * 1024
+DOUBLES_AT = 64 * BLOCK
 HISTORY = 32 * 1024
 PIPE = subprocess.PIPE
 
@@ -89,6 +90,13 @@ class RoundTrips(Case):
                 data = text(size)
                 self.assert_restores(self.compress(data, "-1", "-p1"), data)
 
+    def test_sizes_where_blocks_double(self) -> None:
+        data = text(30000) * 300 + noise(4 * BLOCK)
+        for edge in (DOUBLES_AT, DOUBLES_AT + 2 * BLOCK, len(data)):
+            for size in (edge - 1, edge, edge + 1):
+                with self.subTest(size=size):
+                    self.assert_restores(self.compress(data[:size], "-1"), data[:size])
+
     def test_incompressible_data_hardly_grows(self) -> None:
         data = noise(2 * BLOCK + 7)
         for level in range(10):
@@ -111,7 +119,7 @@ class RoundTrips(Case):
         self.assertLess(len(packed), 2 * 30000)
 
     def test_any_thread_count_gives_the_same_bytes(self) -> None:
-        data = text(7 * BLOCK) + noise(BLOCK + 5) + bytes(9 * BLOCK) + text(BLOCK // 2)
+        data = text(7 * BLOCK) + noise(BLOCK + 5) + bytes(DOUBLES_AT) + text(3 * BLOCK)
         expected = self.compress(data, "-4", "-p1")
         self.assert_restores(expected, data)
         for threads in (2, 3, 8, 64, 16000):
@@ -249,7 +257,7 @@ class Screen(Case):
 
     def test_progress(self) -> None:
         source = self.file(bytes(2_000_000))
-        self.assertRegex(self.shown(source), rb"\r 13% .*\r100%  2\.0 MB -> .*MB/s.*\n$")
+        self.assertRegex(self.shown(source), rb"\r  6% .*\r100%  2\.0 MB -> .*MB/s.*\n$")
         self.assertEqual(self.shown(source, "-q"), b"")
 
     def test_help(self) -> None:
