@@ -25,6 +25,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${WEFT_WERROR}>:-
 if(WEFT_SANITIZE)
   add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${WEFT_SANITIZE})
+  # With the initial-exec model, gcc 12's UBSan finds a thread-local variable null at random: it
+  # tests the flags of an add that the linker turns into a lea. PIC code uses another model.
+  add_compile_options(-fPIC)
 endif()
 
 find_package(Threads REQUIRED)
