@@ -146,8 +146,9 @@ static int submit_and_stall(void *pool) {
 
 START_TEST(a_submitter_that_stalls_starting_a_worker_holds_up_nobody) {
     struct gate gate = {0};
-    weft_pool *pool = POOL(.max_workers = 3);
+    weft_pool *pool = POOL(.max_workers = 1); /* so that no spare worker can start */
     occupy_workers(pool, &gate, 1);
+    REQUIRE_OK(weft_pool_add_workers(pool, 2));
     struct call submitter;
     call_start(&submitter, submit_and_stall, pool);
     latch_wait(&starting.entered, 1);
