@@ -26,6 +26,9 @@ foreach(source IN LISTS test_sources)
   weft_add_test(${name} ${source} weft_static)
 endforeach()
 
+file(GLOB random_sources CONFIGURE_DEPENDS random/*.c)
+target_sources(random_programs PRIVATE ${random_sources})
+
 target_link_options(guest_thread_start PRIVATE LINKER:--wrap=pthread_create)
 target_link_options(guest_wall_clock PRIVATE LINKER:--wrap=clock_gettime)
 target_compile_definitions(guest_unload PRIVATE WEFT_SHARED_LIBRARY="$<TARGET_FILE:weft_shared>")

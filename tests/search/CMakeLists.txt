@@ -9,6 +9,9 @@ set(WEFT_SEARCH_SCHEDULES 2000 CACHE STRING "Seeds for each scenario under ctest
 
 file(GLOB simulator_sources CONFIGURE_DEPENDS ${weft_SOURCE_DIR}/src/os/sim/*.c)
 file(GLOB scenario_sources CONFIGURE_DEPENDS scenarios/*.c)
+file(GLOB random_sources CONFIGURE_DEPENDS ../random/*.c)
+list(FILTER random_sources EXCLUDE REGEX "/test_[^/]*$")
+list(APPEND scenario_sources ${random_sources})
 file(GLOB selftest_sources CONFIGURE_DEPENDS selftest/*.c)
 
 # src/os/sim comes first, so that its headers hide the native ones. Code has fixed addresses, which

@@ -1,0 +1,166 @@
+/* Carries out a program's operations. */
+#include "run.h"
+
+static weft_pool *pools[MAX_SETS];
+static weft_group *groups[MAX_SETS];
+static void *threads[MAX_OPS];
+static int workers[MAX_POOLS][MAX_OPS]; /* 1 for each number that a live worker has */
+
+weft_pool *pool_at(int set) {
+    return pools[program.pool_of[set]];
+}
+
+weft_group *group_at(int set) {
+    return groups[set];
+}
+
+int destroy_set(int set) {
+    return is_pool(set) ? weft_pool_destroy(pools[set]) : weft_group_destroy(groups[set]);
+}
+
+static void worker_start(unsigned worker, void *live) {
+    EXPECT(program.ops, worker < MAX_OPS && platform_tally((int *)live + worker, 1) == 1,
+           "a worker's number is small, and its own");
+}
+
+static void worker_stop(unsigned worker, void *live) {
+    EXPECT(program.ops, platform_tally((int *)live + worker, -1) == 0, "a worker stops once");
+}
+
+static int create(int set) {
+    if (!is_pool(set))
+        return weft_group_create(&groups[set], pool_at(set),
+                                 &(weft_group_config){.done = task_done});
+    weft_pool_config config = program.pools[set / SETS_PER_POOL];
+    config.done = task_done;
+    config.worker_start = worker_start;
+    config.worker_stop = worker_stop;
+    config.worker_arg = workers[set / SETS_PER_POOL];
+    return weft_pool_create(&pools[set], &config);
+}
+
+/* From inside, this returns as the submit of the destroying task does. */
+static int destroy(const struct op *op) {
+    int refusal = op->child ? run_submit(op) : 0;
+    int result = 0;
+    if (!op->child || refusal != 0) {
+        result = destroy_set(op->set);
+        check_wait(op, result);
+    }
+    if (op->child && is_pool(op->set))
+        await_orphan(op->set);
+    return op->child ? refusal : result;
+}
+
+static int call_wait(const struct op *op, weft_pool *pool, weft_group *group) {
+    if (op->kind == OP_RESTART)
+        return weft_pool_restart(pool);
+    if (op->kind == OP_SHUTDOWN)
+        return group ? weft_group_shutdown(group) : weft_pool_shutdown(pool);
+    if (op->duration == WEFT_FOREVER)
+        return group ? weft_group_wait(group) : weft_pool_wait(pool);
+    return group ? weft_group_wait_for(group, op->duration)
+                 : weft_pool_wait_for(pool, op->duration);
+}
+
+static int run_wait(const struct op *op) {
+    int result = call_wait(op, pool_at(op->set), groups[op->set]);
+    check_wait(op, result);
+    return result;
+}
+
+static void resize(const struct op *op, weft_pool *pool) {
+    int result = op->form == RESIZE_TO    ? weft_pool_resize(pool, op->least, op->size)
+                 : op->form == RESIZE_ADD ? weft_pool_add_workers(pool, op->size)
+                                          : weft_pool_remove_workers(pool, op->size);
+    EXPECT(op, result == 0 || (result == WEFT_EINVAL && op->form == RESIZE_REMOVE),
+           "only removing the last worker fails");
+}
+
+static void control(const struct op *op) {
+    weft_pool *pool = pool_at(op->set);
+    weft_group *group = groups[op->set];
+    if (op->kind == OP_CLOSE)
+        group ? weft_group_close(group) : weft_pool_close(pool);
+    else if (op->kind == OP_CANCEL)
+        group ? weft_group_cancel(group) : weft_pool_cancel(pool);
+    else if (op->kind == OP_PAUSE)
+        weft_pool_pause(pool);
+    else if (op->kind == OP_RESUME)
+        weft_pool_resume(pool);
+    else
+        resize(op, pool);
+}
+
+static void check_stats(const struct op *op) {
+    weft_pool_stats stats;
+    EXPECT(op, weft_pool_get_stats(pools[op->set], &stats) == 0, "stats can be read");
+    audit_stats(op, &stats);
+}
+
+static void run_thread(void *thread) {
+    run_children(thread);
+    weft_clear_error();
+}
+
+static void join(const struct op *op) {
+    EACH_OP(thread) {
+        if (thread->kind == OP_THREAD && thread->parent && thread->form == op->form)
+            platform_join(threads[thread->id]);
+    }
+}
+
+static int run_op(const struct op *op) {
+    switch (op->kind) {
+    case OP_SUBMIT:
+        return run_submit(op);
+    case OP_RUN:
+        return run_call(op);
+    case OP_FORK:
+        return run_fork(op);
+    case OP_LOOP:
+        return run_loop(op);
+    case OP_DESTROY:
+        return destroy(op);
+    case OP_WAIT:
+    case OP_SHUTDOWN:
+    case OP_RESTART:
+        return run_wait(op);
+    case OP_CREATE:
+        EXPECT(op, create(op->set) == 0, "a valid set can be made");
+        break;
+    case OP_SLEEP:
+        check_signal(op, op->duration ? weft_sleep(op->duration) : weft_check());
+        break;
+    case OP_SPAWN:
+        EACH_CHILD(thread, op) {
+            threads[thread->id] = platform_spawn(run_thread, (void *)thread);
+        }
+        break;
+    case OP_JOIN:
+        join(op);
+        break;
+    case OP_STATS:
+        check_stats(op);
+        break;
+    default:
+        control(op);
+    }
+    return 0;
+}
+
+void run_children(const struct op *code) {
+    EACH_CHILD(op, code) {
+        history_begin(op);
+        history_end(op, run_op(op));
+    }
+}
+
+void program_run(void) {
+    weft_set_logger(count_log, WEFT_LOG_ERROR, NULL);
+    run_thread(program.ops);
+    platform_await_workers();
+    audit_program();
+    for (unsigned i = 0; i < MAX_POOLS * MAX_OPS; i++)
+        EXPECT(program.ops, peek(&workers[i / MAX_OPS][i % MAX_OPS]) == 0, "every worker stops");
+}
