@@ -44,6 +44,7 @@ SCENARIO(deque_steal_against_pop, .machine.fence = SIM_FENCE_PRESENT) {
             thief = sim_spawn(steal_a_few, NULL);
     }
     for (int i = JOBS - 1; i >= 0; i--) {
+        SIM_CHECK(!weft_forks_is_sealed(&deque) || is_trapped());
         (void)weft_unfork(&jobs[i]);
         bool is_slow = is_trapped() || weft_load(&weft_local()->top, RELAXED) == 0;
         if (!is_slow || weft_forks_withdraw(&deque, &jobs[i], true))

@@ -7,15 +7,15 @@ static weft_pool *pool;
 
 /* ---- Order with one worker ---- */
 
-enum { MOST_ENTRIES = 12 };
+enum { MOST_ENTRIES = 12, TARGETS = 3 };
 
 static struct entry {
     weft_group *group;
     bool from_task, started;
 } entries[MOST_ENTRIES];
 
-static weft_group *groups[3]; /* the first stays NULL, for plain tasks */
-static struct weft_lock turn; /* makes each submit return before the next begins */
+static weft_group *groups[TARGETS]; /* the first stays NULL, for plain tasks */
+static struct weft_lock turn;       /* makes each submit return before the next begins */
 static size_t entry_count;
 
 static void submit_next(bool from_task);
@@ -36,7 +36,7 @@ static int start_in_order(void *arg) {
 }
 
 static void submit_next(bool from_task) {
-    target to = {pool, groups[sim_random(COUNT_OF(groups))]};
+    target to = {pool, groups[sim_random(TARGETS)]};
     weft_task tasks[3];
     size_t wanted = sim_random(4) ? 1 : COUNT_OF(tasks);
     size_t count = 0;

@@ -108,6 +108,28 @@ SCENARIO(hazard_keeps_what_it_names) {
     delete_node(weft_load(&current, RELAXED));
 }
 
+static sim_latch named, freed;
+
+static void use_and_name_another(void *node) {
+    weft_hazard *hazard = weft_own_hazard(WEFT_HAZARD_POOL);
+    OK(weft_thread_register());
+    weft_hazard_set(hazard, node);
+    sim_latch_signal(&named);
+    SIM_CHECK_EQ(((struct node *)node)->value, 7);
+    weft_hazard_set(hazard, &named);
+    sim_latch_wait(&freed, 1);
+}
+
+SCENARIO(hazard_that_moves_on_lets_go, .cost = 4) {
+    struct node *node = new_node();
+    sim_thread *user = sim_spawn(use_and_name_another, node);
+    sim_latch_wait(&named, 1);
+    weft_hazard_await(WEFT_HAZARD_POOL, node);
+    delete_node(&node->retired);
+    sim_latch_signal(&freed);
+    sim_join(user);
+}
+
 /* ---- The FIFO ---- */
 
 enum { PRODUCERS = 2, EACH = 5, TAG = WEFT_SLOT_VOID + 1 };
@@ -136,6 +158,10 @@ static bool pop(bool thorough) {
     }
     weft_unlock(&fifo.lock);
     return slot != NULL;
+}
+
+static bool has_items(void) {
+    return weft_fifo_has_items(&fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
 }
 
 static void produce(void *producer) {
@@ -204,7 +230,7 @@ static void announce_and_look(void *saw_item) {
     OK(weft_thread_register());
     dawdle();
     weft_store(&sleeping, 1, SEQ_CST);
-    *(bool *)saw_item = weft_fifo_has_items(&fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
+    *(bool *)saw_item = sim_random(2) ? pop(true) : has_items();
 }
 
 SCENARIO(fifo_item_or_sleeper_is_seen) {
@@ -221,6 +247,26 @@ SCENARIO(fifo_item_or_sleeper_is_seen) {
     announce_and_look(&saw_item);
     sim_join(producer);
     SIM_CHECK(saw_sleeper || saw_item);
+    weft_fifo_destroy(&fifo);
+}
+
+/* Whoever finds a queue empty must see that its last taker had marked itself busy. */
+static bool busy;
+
+static void mark_busy_and_pop(void *arg) {
+    (void)arg;
+    busy = true;
+    pop(true);
+}
+
+SCENARIO(empty_fifo_shows_its_taker, .cost = 4) {
+    weft_fifo_init(&fifo);
+    OK(weft_thread_register());
+    push(0, 0);
+    sim_thread *taker = sim_spawn(mark_busy_and_pop, NULL);
+    dawdle();
+    SIM_CHECK(has_items() || busy);
+    sim_join(taker);
     weft_fifo_destroy(&fifo);
 }
 
@@ -270,4 +316,19 @@ SCENARIO(batch_or_sleeper_is_seen, .cost = 2) {
     bool saw_tasks = weft_batch_has_tasks(&batch);
     sim_join(owner);
     SIM_CHECK(saw_sleeper || saw_tasks);
+}
+
+static void mark_busy_and_take(void *arg) {
+    (void)arg;
+    busy = true;
+    SIM_CHECK(sim_random(2) ? weft_batch_next(&batch) != NULL
+                            : weft_batch_steal(&batch, NULL, 1, &(struct weft_claim){0}));
+}
+
+SCENARIO(empty_batch_shows_its_taker, .cost = 4) {
+    weft_batch_fill(&batch, &(struct weft_claim){.count = 2}, 1);
+    sim_thread *taker = sim_spawn(mark_busy_and_take, NULL);
+    dawdle();
+    SIM_CHECK(weft_batch_has_tasks(&batch) || busy);
+    sim_join(taker);
 }

@@ -229,6 +229,21 @@ SCENARIO(refused_stand_in_is_asked_for_again) {
     OK(weft_pool_destroy(pool));
 }
 
+/* With its one worker blocked, only the outside waiter can ask again for a second. */
+SCENARIO(outside_waiter_asks_again_for_a_refused_worker) {
+    gate blocked = {0};
+    pool = NEW_POOL(.min_workers = 1, .max_workers = 2);
+    group = new_group(pool);
+    sim_limit_idle(WEFT_MS(50));
+    sim_inject(SIM_THREAD_START, 1, true);
+    occupy_workers(pool, &blocked, 1);
+    OK(weft_group_submit(group, signal_latch, &blocked.opened));
+    sim_settle();
+    sim_inject(SIM_THREAD_START, 0, false);
+    OK(weft_group_wait(group));
+    OK(destroy_target((target){pool, group}));
+}
+
 static int wait_for_another_pool(void *other) {
     meeting *both = weft_context();
     OK(weft_submit(other, meet, both));
