@@ -34,13 +34,9 @@ WEFT_API int weft_run(weft_pool *pool, weft_fn fn, void *arg);
  * newest first; a debug build of the library aborts on a task that does not. A NULL `fn` makes
  * the join WEFT_EINVAL. */
 static inline void weft_fork(weft_job *job, weft_fn fn, void *arg) {
-    struct weft_detail_local *local = WEFT_LOCAL(weft_detail_this_thread);
-    job->fn = fn ? fn : weft_detail_missing_fn;
-    job->arg = arg;
-    weft_detail_store(&job->below, weft_detail_load(&local->top, RELAXED), RELAXED);
-    weft_detail_store(&local->top, (uintptr_t)job, RELEASE); /* for a forced steal's load */
+    weft_detail_push(job, fn ? fn : weft_detail_missing_fn, arg);
     weft_detail_light_fence();
-    if (WEFT_UNLIKELY(weft_detail_load(&local->trap, RELAXED)))
+    if (WEFT_UNLIKELY(weft_detail_load(&WEFT_LOCAL(weft_detail_this_thread)->trap, RELAXED)))
         weft_detail_share();
 }
 

@@ -31,6 +31,11 @@ bool weft_spin_has_time(struct weft_spin *spin) {
     return now - spin->began < budget();
 }
 
+void weft_spin_pause(weft_duration duration) {
+    for (weft_instant end = weft_os_now() + duration; weft_os_now() < end;)
+        weft_os_relax();
+}
+
 /* A short sleep suggests that a spin would pay, but not always: with more threads than CPUs, the
  * answer comes soon only because the spinner got out of the way. So each miss doubles the evidence
  * that is needed. */

@@ -42,6 +42,9 @@ static inline void weft_spin_paid(struct weft_spin *spin) {
 /* It came only after a sleep, which began at `slept_at` and has just ended. */
 void weft_spin_slept(struct weft_spin *spin, weft_instant slept_at, weft_instant now);
 
+/* Keeps off shared memory for a while. */
+void weft_spin_pause(weft_duration duration);
+
 /* Reports how long a sleeper took to run after it was woken. */
 void weft_spin_note_wake(weft_duration latency);
 

@@ -2,6 +2,7 @@
 #ifndef WEFT_BASE_THREAD_H
 #define WEFT_BASE_THREAD_H
 
+#include "base/crowding.h"
 #include "base/list.h"
 #include "base/scope.h"
 #include "base/spin.h"
@@ -30,6 +31,7 @@ struct weft_thread {
     struct weft_report *report;     /* goes with the last error */
     uintptr_t stack_floor;          /* 0 until it is first needed */
     struct weft_spin_history waits;
+    struct weft_crowding crowding;
     bool registered;
     uint32_t unjoined; /* jobs; counted only in a debug build */
 

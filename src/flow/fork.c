@@ -1,9 +1,11 @@
 /* The slow paths of <weft/fork.h>. */
+#include "flow/fork.h"
+
 #include "sched/jobs.h"
 #include "sched/task.h"
 
 /* A debug build never opens the deque, so that every fork and join comes here to be checked. */
-#define MAY_OPEN (!WEFT_CHECKS_FORKS)
+#define USUAL_MODE (WEFT_CHECKS_FORKS ? 0 : WEFT_FORKS_OPEN)
 
 static void note_joined(weft_job *job) {
     if (WEFT_CHECKS_FORKS) {
@@ -12,13 +14,20 @@ static void note_joined(weft_job *job) {
     }
 }
 
-void weft_detail_share(void) {
-    struct weft_thread *self = weft_self();
-    if (!self->station)
-        return;
+static void share(struct weft_thread *self, uint32_t mode) {
     if (WEFT_CHECKS_FORKS)
         ((weft_job *)weft_load(&weft_local()->top, RELAXED))->depth = ++self->unjoined;
-    weft_station_share(self->station, MAY_OPEN);
+    weft_station_share(self->station, mode);
+}
+
+void weft_detail_share(void) {
+    if (weft_self()->station)
+        share(weft_self(), USUAL_MODE);
+}
+
+void weft_fork_shared(weft_job *job, weft_fn fn, void *arg, bool lazy) {
+    weft_detail_push(job, fn, arg);
+    share(weft_self(), lazy ? WEFT_FORKS_LAZY : 0);
 }
 
 bool weft_detail_unshare(weft_job *job) {
@@ -35,7 +44,7 @@ bool weft_detail_unshare(weft_job *job) {
         weft_forks_reset_private_end();
         return false;
     }
-    bool withdrawn = weft_forks_withdraw(&station->forks, job, MAY_OPEN);
+    bool withdrawn = weft_forks_withdraw(&station->forks, job, USUAL_MODE);
     if (!was_shared)
         weft_station_announce(station);
     if (withdrawn)

@@ -4,27 +4,29 @@
 #include "flow/loop.h"
 
 #include "flow/call.h"
-#include "sched/jobs.h"
+#include "flow/fork.h"
+#include "flow/habit.h"
 
 /* A chunk should take from one to this many microseconds: long enough to hide the cost of taking
  * it, short enough to balance the load and to notice a failure. */
 enum { LONGEST_CHUNK = 32, MICROSECOND = 1000 };
 enum { PARTS_ON_STACK = 4 };
 
-/* Counted in units: the plan's if it has one, else iterations. */
+struct loop {
+    struct weft_loop_plan plan;
+    weft_atomic_u32 skipped; /* a cancellation left iterations undone */
+    struct weft_ledger ledger;
+    struct weft_call call;
+};
+
+/* A stretch of the loop, counted in units: the plan's if it has one, else iterations. */
 struct part {
     WEFT_OWN_LINE WEFT_ATOMIC(size_t) next;
     size_t end;
     struct loop *loop;
-};
-
-struct loop {
-    struct weft_loop_plan plan;
-    struct part *parts;
-    unsigned part_count;
-    weft_atomic_u32 skipped; /* a cancellation left iterations undone */
-    struct weft_ledger ledger;
-    struct weft_call call;
+    struct part *parts; /* all of them */
+    unsigned count, first_slot;
+    bool known_short; /* so it is taken whole, with no look at the clock */
 };
 
 static void record_failure(struct loop *loop, int code, size_t index) {
@@ -90,42 +92,44 @@ static size_t chunk_size(const struct pace *pace, size_t left) {
     return WEFT_MIN(size, pace->most);
 }
 
-static bool drain(struct loop *loop, struct part *part, unsigned slot, struct pace *pace) {
+/* False if the loop is to stop. */
+static bool drain(struct part *part, unsigned slot) {
     size_t next = weft_load(&part->next, RELAXED);
+    if (next == part->end)
+        return true;
+    struct pace pace = part->known_short ? (struct pace){SIZE_MAX / 2, SIZE_MAX, 0}
+                                         : (struct pace){0, 1, weft_os_now()};
     while (next < part->end) {
-        size_t size = chunk_size(pace, part->end - next);
+        size_t size = chunk_size(&pace, part->end - next);
         if (!weft_cas(&part->next, &next, next + size, RELAXED))
             continue;
-        if (!run_units(loop, next, size, slot))
+        if (!run_units(part->loop, next, size, slot))
             return false;
         next += size;
         if (next < part->end)
-            measure(pace, size);
+            measure(&pace, size);
     }
     return true;
 }
 
 static int work_from(void *arg) {
     struct part *own = arg;
-    struct loop *loop = own->loop;
-    unsigned count = loop->part_count;
-    unsigned slot = (unsigned)(own - loop->parts);
+    struct part *parts = own->parts;
+    unsigned count = own->count;
+    unsigned number = (unsigned)(own - parts);
+    unsigned slot = own->first_slot + number;
 
     /* Each thread invites two more, so many threads start in few steps. */
     weft_job invitations[2];
     unsigned invited = 0;
-    for (; invited < 2 && 2 * slot + 1 + invited < count; invited++)
-        weft_fork(&invitations[invited], work_from, &loop->parts[2 * slot + 1 + invited]);
-    weft_station_seal(weft_self()->station); /* or a thief would suspect private jobs */
+    for (; invited < 2 && 2 * number + 1 + invited < count; invited++)
+        weft_fork_shared(&invitations[invited], work_from, &parts[2 * number + 1 + invited], false);
 
-    for (unsigned i = 0, at = slot; i < count; i++, at = at + 1 < count ? at + 1 : 0) {
-        struct part *part = &loop->parts[at];
-        if (weft_load(&part->next, RELAXED) == part->end)
-            continue;
-        struct pace pace = {.most = 1, .since = weft_os_now()};
-        if (!drain(loop, part, slot, &pace))
-            break;
-    }
+    /* Of a short loop, a helper does only its own part: a look at the others costs more than it
+     * could gain. The first thread sees to whatever is left. */
+    unsigned visits = own->known_short && number > 0 ? 1 : count;
+    for (unsigned at = number; visits-- > 0 && drain(&parts[at], slot);)
+        at = at + 1 < count ? at + 1 : 0;
 
     while (invited-- > 0)
         if (!weft_unfork(&invitations[invited]))
@@ -133,45 +137,87 @@ static int work_from(void *arg) {
     return 0;
 }
 
-static void cut_into_parts(struct loop *loop, size_t units) {
-    size_t each = units / loop->part_count;
-    size_t longer = units % loop->part_count;
-    size_t begin = 0;
-    for (unsigned i = 0; i < loop->part_count; i++) {
+/* Runs `whole` on up to `whole.count` threads. */
+static void run_shared(size_t begin, const struct part *whole) {
+    size_t units = whole->end - begin;
+    unsigned threads = (unsigned)WEFT_MIN(whole->count, units);
+    if (threads == 0)
+        return;
+    struct part on_stack[PARTS_ON_STACK];
+    struct part *on_heap =
+        threads > PARTS_ON_STACK ? weft_os_alloc_lines(threads * sizeof *on_heap) : NULL;
+    struct part *parts = on_heap ? on_heap : on_stack;
+    unsigned count = on_heap ? threads : WEFT_MIN(threads, PARTS_ON_STACK);
+
+    size_t each = units / count;
+    size_t longer = units % count;
+    for (unsigned i = 0; i < count; i++) {
         size_t end = begin + each + (i < longer);
-        loop->parts[i] = (struct part){.next = {begin}, .end = end, .loop = loop};
+        parts[i] = (struct part){
+            {begin}, end, whole->loop, parts, count, whole->first_slot, whole->known_short};
         begin = end;
     }
+    work_from(parts);
+    if (on_heap)
+        weft_os_free_lines(on_heap, threads * sizeof *on_heap);
+}
+
+static int take_over(void *arg) {
+    struct part *whole = arg;
+    run_shared(
+        weft_exchange(&whole->next, whole->end, RELAXED),
+        &(struct part){
+            .end = whole->end, .loop = whole->loop, .count = whole->count - 1, .first_slot = 1});
+    return 0;
+}
+
+/* For a loop that has been faster on one thread. If it is slow or blocks this time, a worker takes
+ * over what is left of it within a millisecond. */
+static void run_alone(struct part *whole) {
+    enum { STEPS = 4 };
+    weft_job rescue;
+    weft_fork_shared(&rescue, take_over, whole, true);
+    size_t step = weft_divide_up(whole->end, STEPS);
+    for (size_t next = 0; next < whole->end; next += step) {
+        step = WEFT_MIN(step, whole->end - next);
+        if (!weft_cas(&whole->next, &next, next + step, RELAXED) ||
+            !run_units(whole->loop, next, step, 0))
+            break;
+    }
+    if (!weft_unfork(&rescue))
+        weft_join(&rescue);
 }
 
 int weft_loop_run(weft_pool *pool, const struct weft_loop_plan *plan) {
-    struct loop loop;
+    WEFT_OWN_LINE struct loop loop;
     int code = weft_pool_resolve(&pool);
     if (code == 0)
         code = weft_call_begin(&loop.call, pool);
     if (code != 0)
         return code;
-
-    size_t units = plan->unit ? weft_divide_up(plan->count, plan->unit) : plan->count;
-    unsigned threads = weft_pool_limit(pool);
-    if (plan->config.max_threads != 0)
-        threads = WEFT_MIN(threads, plan->config.max_threads);
-    threads = (unsigned)WEFT_MAX(WEFT_MIN(threads, units), 1);
-
-    struct part on_stack[PARTS_ON_STACK];
-    struct part *on_heap =
-        threads > PARTS_ON_STACK ? weft_os_alloc_lines(threads * sizeof *on_heap) : NULL;
     loop.plan = *plan;
-    loop.parts = on_heap ? on_heap : on_stack;
-    loop.part_count = on_heap ? threads : WEFT_MIN(threads, PARTS_ON_STACK);
     loop.ledger = (struct weft_ledger){0};
     weft_atomic_init(&loop.skipped, false);
-    cut_into_parts(&loop, units);
 
-    work_from(loop.parts);
+    struct part whole = {.end = plan->unit ? weft_divide_up(plan->count, plan->unit) : plan->count,
+                         .loop = &loop,
+                         .count = weft_pool_limit(pool)};
+    if (plan->config.max_threads != 0)
+        whole.count = WEFT_MIN(whole.count, plan->config.max_threads);
 
-    if (on_heap)
-        weft_os_free_lines(on_heap, threads * sizeof *on_heap);
+    if (whole.end == 1) {
+        run_units(&loop, 0, 1, 0);
+    } else if (whole.end > 1) {
+        struct weft_advice advice = weft_habit_advise(plan->identity, plan->count, whole.count);
+        whole.known_short = advice.manner != WEFT_LOOP_UNKNOWN;
+        if (advice.manner == WEFT_LOOP_ALONE && whole.count > 1)
+            run_alone(&whole);
+        else
+            run_shared(0, &whole);
+        if (advice.began != 0)
+            weft_habit_learn(&advice);
+    }
+
     struct weft_verdict verdict = weft_ledger_close(&loop.ledger);
     if (!verdict.error && weft_load(&loop.skipped, RELAXED))
         verdict.error = weft_error_stock(WEFT_ECANCELED);
@@ -181,15 +227,17 @@ int weft_loop_run(weft_pool *pool, const struct weft_loop_plan *plan) {
 int weft_for(weft_pool *pool, size_t count, weft_range_fn body, void *arg) {
     if (!body)
         return weft_fail_null("body");
-    return weft_loop_run(pool,
-                         &(struct weft_loop_plan){.count = count, .range_body = body, .arg = arg});
+    return weft_loop_run(
+        pool, &(struct weft_loop_plan){
+                  .count = count, .range_body = body, .arg = arg, .identity = (uintptr_t)body});
 }
 
 int weft_for_with_sized(weft_pool *pool, size_t count, weft_slot_fn body, void *arg,
                         const weft_loop_config *config, size_t size) {
     if (!body)
         return weft_fail_null("body");
-    struct weft_loop_plan plan = {.count = count, .slot_body = body, .arg = arg};
+    struct weft_loop_plan plan = {
+        .count = count, .slot_body = body, .arg = arg, .identity = (uintptr_t)body};
     weft_copy_struct(&plan.config, sizeof plan.config, config, size);
     plan.unit = plan.config.grain;
     return weft_loop_run(pool, &plan);

@@ -12,6 +12,7 @@ struct weft_loop_plan {
     weft_range_fn range_body;
     weft_slot_fn slot_body;
     void *arg;
+    uintptr_t identity; /* the address of the user's function */
 };
 
 int weft_loop_run(weft_pool *pool, const struct weft_loop_plan *plan);

@@ -50,7 +50,8 @@ int weft_reduce_sized(weft_pool *pool, size_t count, weft_fold_fn fold, weft_com
     if (code != 0)
         return code;
     struct reduce reduce = {.fold = fold, .arg = arg, .identity = value, .value_size = value_size};
-    struct weft_loop_plan plan = {.count = count, .range_body = fold_range, .arg = &reduce};
+    struct weft_loop_plan plan = {
+        .count = count, .range_body = fold_range, .arg = &reduce, .identity = (uintptr_t)fold};
     weft_copy_struct(&plan.config, sizeof plan.config, config, size);
 
     size_t unit = WEFT_MAX(plan.config.grain, 1);

@@ -76,25 +76,36 @@ static void retire_head(struct weft_fifo *fifo, struct weft_segment *segment, vo
     weft_graveyard_scan(&fifo->graveyard, delete_segment);
 }
 
-/* The position of the first slot from `index` on that is not empty, or 0 if there is none. */
-static uint64_t first_filled(struct weft_segment *segment, uint64_t index) {
-    for (; segment; segment = weft_load(&segment->next, SEQ_CST), index = 0) {
-        uint64_t reserved = weft_load(&segment->reserved, SEQ_CST);
-        for (; index < WEFT_MIN(reserved, segment->capacity); index++)
-            if (weft_load(&weft_segment_slots(segment)[index].tag, SEQ_CST) != WEFT_SLOT_EMPTY)
-                return segment->base + index;
+/* Marks the unpublished slots before this one, so that whoever looks at the front knows to look
+ * further. Across segments, the link to the next one says the same. */
+void weft_fifo_overtake(struct weft_reservation reservation) {
+    struct weft_slot *slots = weft_segment_slots(reservation.segment);
+    for (uint64_t index = reservation.index; index-- > 0;) {
+        uint64_t seen = WEFT_SLOT_EMPTY;
+        if (!weft_cas(&slots[index].tag, &seen, WEFT_SLOT_OVERTAKEN, SEQ_CST) &&
+            seen != WEFT_SLOT_OVERTAKEN)
+            break;
     }
-    return 0;
 }
 
-struct weft_slot *weft_fifo_seek(struct weft_fifo *fifo, bool thorough, uint64_t *tag) {
-    uint64_t void_until = 0;
+/* Gives the producer of an overtaken slot a moment, then voids it. Returns its final tag. */
+static uint64_t settle_overtaken(struct weft_slot *slot, uint64_t tag) {
+    enum { PATIENCE = WEFT_TUNED(20, 1) };
+    for (int turn = 0; tag < WEFT_SLOT_VOID; turn++) {
+        if (turn >= PATIENCE && weft_cas(&slot->tag, &tag, WEFT_SLOT_VOID, RELAXED))
+            return WEFT_SLOT_VOID;
+        weft_os_relax();
+        tag = weft_load(&slot->tag, ACQUIRE);
+    }
+    return tag;
+}
+
+struct weft_slot *weft_fifo_seek(struct weft_fifo *fifo, uint64_t *tag) {
     for (;;) {
         struct weft_segment *segment = weft_load(&fifo->head_segment, RELAXED);
-        uint64_t head = weft_load(&fifo->head, RELAXED);
-        uint64_t index = head - segment->base;
+        uint64_t index = weft_load(&fifo->head, RELAXED) - segment->base;
+        void *next = weft_load(&segment->next, SEQ_CST);
         if (index == segment->capacity) {
-            void *next = weft_load(&segment->next, SEQ_CST);
             if (!next)
                 return NULL;
             retire_head(fifo, segment, next);
@@ -102,14 +113,9 @@ struct weft_slot *weft_fifo_seek(struct weft_fifo *fifo, bool thorough, uint64_t
         }
         struct weft_slot *slot = &weft_segment_slots(segment)[index];
         *tag = weft_load(&slot->tag, SEQ_CST);
-        if (*tag == WEFT_SLOT_EMPTY) {
-            if (thorough && head >= void_until)
-                void_until = first_filled(segment, index + 1);
-            if (head >= void_until)
-                return NULL;
-            if (weft_cas(&slot->tag, tag, WEFT_SLOT_VOID, ACQUIRE))
-                *tag = WEFT_SLOT_VOID;
-        }
+        if (*tag == WEFT_SLOT_EMPTY && !next)
+            return NULL;
+        *tag = settle_overtaken(slot, *tag);
         if (*tag != WEFT_SLOT_VOID)
             return slot;
         weft_fifo_pop(fifo);
@@ -117,11 +123,11 @@ struct weft_slot *weft_fifo_seek(struct weft_fifo *fifo, bool thorough, uint64_t
 }
 
 bool weft_fifo_has_items(struct weft_fifo *fifo, weft_hazard *hazard) {
-    if (weft_fifo_end(fifo, hazard) <= weft_fifo_head(fifo))
+    if (!weft_fifo_looks_ready(fifo, hazard))
         return false;
     uint64_t tag;
     weft_lock(&fifo->lock);
-    bool found = weft_fifo_front(fifo, true, &tag) != NULL;
+    bool found = weft_fifo_front(fifo, &tag) != NULL;
     weft_unlock(&fifo->lock);
     return found;
 }

@@ -7,8 +7,12 @@
 #include "base/lock.h"
 #include "queue/hazard.h"
 
-/* A slot's tag is one of these two, or any other value that its producer chose. */
-enum { WEFT_SLOT_EMPTY, WEFT_SLOT_VOID };
+/* A slot's tag is one of these, or any greater value that its producer chose. */
+enum {
+    WEFT_SLOT_EMPTY,
+    WEFT_SLOT_OVERTAKEN, /* still empty, but a later slot is being published */
+    WEFT_SLOT_VOID       /* to be skipped */
+};
 
 struct weft_slot {
     weft_atomic_u64 tag;
@@ -53,16 +57,22 @@ static inline struct weft_slot *weft_segment_slots(struct weft_segment *segment)
 
 /* ---- Producers: reserve a slot, fill it, publish it. A slot may be abandoned instead. ---- */
 
+struct weft_reservation {
+    struct weft_segment *segment;
+    uint64_t index;
+};
+
 bool weft_fifo_grow(struct weft_fifo *fifo, struct weft_segment *full);
+void weft_fifo_overtake(struct weft_reservation reservation);
 
 /* NULL if out of memory. The hazard must stay in place until the slot is published. */
 static inline struct weft_slot *weft_fifo_reserve(struct weft_fifo *fifo, weft_hazard *hazard,
-                                                  uint64_t *position) {
+                                                  struct weft_reservation *reservation) {
     for (;;) {
         struct weft_segment *segment = weft_hazard_protect(hazard, &fifo->tail_segment);
         uint64_t index = weft_fetch_add(&segment->reserved, 1, SEQ_CST);
         if (WEFT_LIKELY(index < segment->capacity)) {
-            *position = segment->base + index;
+            *reservation = (struct weft_reservation){segment, index};
             return &weft_segment_slots(segment)[index];
         }
         if (!weft_fifo_grow(fifo, segment))
@@ -70,10 +80,20 @@ static inline struct weft_slot *weft_fifo_reserve(struct weft_fifo *fifo, weft_h
     }
 }
 
+static inline uint64_t weft_reserved_position(struct weft_reservation reservation) {
+    return reservation.segment->base + reservation.index;
+}
+
 /* False if a consumer gave up on the slot first: reserve another. */
-static inline bool weft_fifo_publish(struct weft_slot *slot, uint64_t tag) {
-    uint64_t empty = WEFT_SLOT_EMPTY;
-    return weft_cas(&slot->tag, &empty, tag, SEQ_CST); /* pairs with the consumers' tag loads */
+static inline bool weft_fifo_publish(struct weft_reservation reservation, uint64_t tag) {
+    struct weft_slot *slot = &weft_segment_slots(reservation.segment)[reservation.index];
+    if (reservation.index > 0 && WEFT_UNLIKELY(weft_load(&slot[-1].tag, SEQ_CST) < WEFT_SLOT_VOID))
+        weft_fifo_overtake(reservation);
+    uint64_t seen = WEFT_SLOT_EMPTY;
+    while (!weft_cas(&slot->tag, &seen, tag, SEQ_CST)) /* pairs with the consumers' tag loads */
+        if (seen == WEFT_SLOT_VOID)
+            return false;
+    return true;
 }
 
 /* ---- Anyone ---- */
@@ -89,18 +109,17 @@ static inline uint64_t weft_fifo_head(struct weft_fifo *fifo) {
     return weft_load(&fifo->head, ACQUIRE);
 }
 
-/* A hint that the front slot is published, for polling: it leaves the producers' counter alone.
- * It misses whatever is behind a slot that is reserved and not yet published. */
+/* False only if nothing was published and not consumed, as a SEQ_CST load would see it. It takes no
+ * lock and leaves the producers' counter alone, so it can be polled. */
 static inline bool weft_fifo_looks_ready(struct weft_fifo *fifo, weft_hazard *hazard) {
     struct weft_segment *segment = weft_hazard_protect(hazard, &fifo->head_segment);
-    uint64_t index = weft_load(&fifo->head, RELAXED) - segment->base;
-    if (index >= segment->capacity)
-        return weft_load(&segment->next, RELAXED) != NULL;
-    return weft_load(&weft_segment_slots(segment)[index].tag, RELAXED) != WEFT_SLOT_EMPTY;
+    uint64_t index = weft_fifo_head(fifo) - segment->base;
+    return (index < segment->capacity &&
+            weft_load(&weft_segment_slots(segment)[index].tag, SEQ_CST) != WEFT_SLOT_EMPTY) ||
+           weft_load(&segment->next, SEQ_CST);
 }
 
-/* Whether anything is published and not consumed. Exact, and ordered as a SEQ_CST load is. It may
- * take the consumers' lock. */
+/* The same, but a yes is certain too. It may take the consumers' lock. */
 bool weft_fifo_has_items(struct weft_fifo *fifo, weft_hazard *hazard);
 
 /* Frees the consumed segments that were still in use when they were retired. */
@@ -108,12 +127,10 @@ void weft_fifo_trim(struct weft_fifo *fifo);
 
 /* ---- Consumers, holding fifo->lock ---- */
 
-struct weft_slot *weft_fifo_seek(struct weft_fifo *fifo, bool thorough, uint64_t *tag);
+struct weft_slot *weft_fifo_seek(struct weft_fifo *fifo, uint64_t *tag);
 
-/* The first published slot and its tag, or NULL. Unless `thorough`, it stops at a slot that is
- * reserved and not yet published; if so, it voids such slots to reach a published one. */
-static inline struct weft_slot *weft_fifo_front(struct weft_fifo *fifo, bool thorough,
-                                                uint64_t *tag) {
+/* The first published slot and its tag, or NULL. Voids the overtaken slots that are in the way. */
+static inline struct weft_slot *weft_fifo_front(struct weft_fifo *fifo, uint64_t *tag) {
     struct weft_segment *segment = weft_load(&fifo->head_segment, RELAXED);
     uint64_t index = weft_load(&fifo->head, RELAXED) - segment->base;
     if (WEFT_LIKELY(index < segment->capacity)) {
@@ -121,10 +138,8 @@ static inline struct weft_slot *weft_fifo_front(struct weft_fifo *fifo, bool tho
         *tag = weft_load(&slot->tag, SEQ_CST);
         if (*tag > WEFT_SLOT_VOID)
             return slot;
-        if (*tag == WEFT_SLOT_EMPTY && !thorough)
-            return NULL;
     }
-    return weft_fifo_seek(fifo, thorough, tag);
+    return weft_fifo_seek(fifo, tag);
 }
 
 /* Consumes the front slot. The release lets a thread that sees the queue empty see, too, that the

@@ -5,8 +5,13 @@
 enum { ENOUGH_SHARED = 2 };
 
 static void set_status(struct weft_forks *forks, uint32_t mode) {
-    /* Comes before the notifier's look for sleepers; pairs with weft_forks_has_jobs. */
-    weft_store(&forks->status, mode | (forks->shared ? WEFT_FORKS_SHARED : 0), SEQ_CST);
+    /* News must come before the notifier's look for sleepers; pairs with weft_forks_status. */
+    bool shared = forks->shared > 0 && mode != WEFT_FORKS_LAZY;
+    uint32_t status = mode | (shared ? WEFT_FORKS_SHARED : 0);
+    if (status & ~weft_load(&forks->status, RELAXED))
+        weft_store(&forks->status, status, SEQ_CST);
+    else
+        weft_store(&forks->status, status, RELEASE); /* for weft_forks_is_sealed */
 }
 
 static uint32_t mode_of(struct weft_forks *forks) {
@@ -51,26 +56,28 @@ static void begin_owner_turn(struct weft_forks *forks) {
     weft_store(&local->top, WEFT_NO_JOB, RELAXED);
 }
 
-static void end_owner_turn(struct weft_forks *forks, bool may_open) {
-    bool open = may_open && forks->shared >= ENOUGH_SHARED && weft_os_has_heavy_fence();
-    weft_store(&weft_local()->trap, open ? 0 : WEFT_FORKS_TRAP, RELAXED);
-    set_status(forks, open ? WEFT_FORKS_OPEN : 0);
+static void end_owner_turn(struct weft_forks *forks, uint32_t mode) {
+    if (mode == WEFT_FORKS_OPEN ? forks->shared < ENOUGH_SHARED || !weft_os_has_heavy_fence()
+                                : forks->shared != 1)
+        mode = 0;
+    weft_store(&weft_local()->trap, mode == WEFT_FORKS_OPEN ? 0 : WEFT_FORKS_TRAP, RELAXED);
+    set_status(forks, mode);
     weft_unlock(&forks->lock);
 }
 
-void weft_forks_share(struct weft_forks *forks, bool may_open) {
+void weft_forks_share(struct weft_forks *forks, uint32_t mode) {
     begin_owner_turn(forks);
-    end_owner_turn(forks, may_open);
+    end_owner_turn(forks, mode);
 }
 
-bool weft_forks_withdraw(struct weft_forks *forks, weft_job *job, bool may_open) {
+bool weft_forks_withdraw(struct weft_forks *forks, weft_job *job, uint32_t mode) {
     begin_owner_turn(forks);
     bool withdrawn = weft_load(&job->below, RELAXED) != 0;
     if (!withdrawn && weft_load(&job->state, RELAXED) == WEFT_JOB_OFFERED) {
         unlink_job(forks, job);
         withdrawn = true;
     }
-    end_owner_turn(forks, may_open);
+    end_owner_turn(forks, mode);
     return withdrawn;
 }
 

@@ -28,8 +28,9 @@ struct weft_forks {
 /* With neither OPEN nor ASKED the deque is sealed: the trap is set and there is no private job. */
 enum {
     WEFT_FORKS_SHARED = 1, /* there is a job to steal */
-    WEFT_FORKS_OPEN = 2,   /* the owner forks in private */
-    WEFT_FORKS_ASKED = 4   /* a thief has set the trap, and the owner may not have seen it */
+    WEFT_FORKS_LAZY = 2,   /* instead of that: the one job will most likely be withdrawn at once */
+    WEFT_FORKS_OPEN = 4,   /* the owner forks in private */
+    WEFT_FORKS_ASKED = 8   /* a thief has set the trap, and the owner may not have seen it */
 };
 
 #define WEFT_FORKS_TRAP UINTPTR_MAX
@@ -45,11 +46,12 @@ static inline void weft_forks_reset_private_end(void) {
 
 /* ---- The owner. Each of these first shares all private jobs. ---- */
 
-/* After a fork. With `may_open`, later forks are private if thieves have enough to go on with. */
-void weft_forks_share(struct weft_forks *forks, bool may_open);
+/* After a fork. The deque then has this `mode`, if it can: 0 for sealed; OPEN, once thieves have
+ * enough to go on with; LAZY, if it holds just one job. */
+void weft_forks_share(struct weft_forks *forks, uint32_t mode);
 
 /* After a join or an unfork has taken the slow path. True unless the job was stolen. */
-bool weft_forks_withdraw(struct weft_forks *forks, weft_job *job, bool may_open);
+bool weft_forks_withdraw(struct weft_forks *forks, weft_job *job, uint32_t mode);
 
 /* Only the owner unseals, so it can trust a yes. Acquires what a thief that sealed it wrote. */
 static inline bool weft_forks_is_sealed(struct weft_forks *forks) {
@@ -58,10 +60,8 @@ static inline bool weft_forks_is_sealed(struct weft_forks *forks) {
 
 /* ---- Thieves ---- */
 
-/* Whether there is a job to steal, or, if `thorough`, might be once the owner is forced. */
-static inline bool weft_forks_has_jobs(struct weft_forks *forks, bool thorough) {
-    return weft_load(&forks->status, SEQ_CST) &
-           (thorough ? WEFT_FORKS_SHARED | WEFT_FORKS_ASKED : WEFT_FORKS_SHARED);
+static inline uint32_t weft_forks_status(struct weft_forks *forks) {
+    return weft_load(&forks->status, SEQ_CST);
 }
 
 /* Takes the oldest job if `accept`, which runs under the lock, agrees. If `thorough`, it takes

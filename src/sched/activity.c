@@ -3,14 +3,15 @@
 #include "sched/group.h"
 
 static bool queue_has_items(weft_pool *pool) {
-    return weft_fifo_has_items(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
+    struct weft_fifo *fifo = &pool->set.fifo;
+    return !weft_pool_is_drained(pool) &&
+           weft_fifo_has_items(fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD));
 }
 
 bool weft_pool_has_work(weft_pool *pool, bool thorough) {
     bool paused = weft_pool_flags(pool) & WEFT_PAUSED;
-    if (!paused && weft_fifo_looks_ready(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD)))
-        return true;
-    if (paused ? weft_finishing_groups_take(pool, NULL) : thorough && queue_has_items(pool))
+    if (paused ? weft_finishing_groups_take(pool, NULL)
+               : weft_fifo_looks_ready(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD)))
         return true;
     WEFT_EACH_STATION (station, pool)
         if (weft_station_offers_jobs(station, thorough) ||

@@ -5,9 +5,11 @@
 
 #include "sched/pool.h"
 
-#define WEFT_SEARCHING ((uint64_t)1)         /* awake with no work, or being woken */
-#define WEFT_RUNNING ((uint64_t)1 << 14)     /* taking or running work, and not blocked */
-#define WEFT_EPOCH ((uint64_t)1 << 30)       /* moves on whenever a thread begins to do either */
+#define WEFT_SEARCHING ((uint64_t)1)     /* awake with no work */
+#define WEFT_RUNNING ((uint64_t)1 << 14) /* taking or running work, and not blocked */
+#define WEFT_DOZING ((uint64_t)1 << 28)  /* an idle worker will look again within a millisecond */
+#define WEFT_CALLED ((uint64_t)1 << 29)  /* an idle worker has been woken, and will be searching */
+#define WEFT_EPOCH ((uint64_t)1 << 30)   /* moves on whenever a thread begins to do either */
 #define WEFT_FIRST_EPOCH (-(4 * WEFT_EPOCH)) /* just short of the wrap, so every run crosses it */
 
 _Static_assert(WEFT_MAX_THREADS < WEFT_RUNNING, "each count has 14 bits");
@@ -31,7 +33,15 @@ static inline uint64_t weft_activity_add(weft_pool *pool, uint64_t change) {
 
 /* Whether new work would go unseen although there is room to run it. */
 static inline bool weft_pool_needs_searcher(weft_pool *pool, uint64_t activity) {
-    return weft_searching(activity) == 0 && weft_running(activity) < weft_pool_limit(pool);
+    return weft_searching(activity) == 0 && !(activity & WEFT_CALLED) &&
+           weft_running(activity) < weft_pool_limit(pool);
+}
+
+/* The same, for work that can wait for a dozing worker, since a running one may well get there
+ * first. That spares a stream of tiny tasks from waking a second worker again and again. */
+static inline bool weft_pool_needs_searcher_soon(weft_pool *pool, uint64_t activity) {
+    return weft_pool_needs_searcher(pool, activity) &&
+           !((activity & WEFT_DOZING) && weft_running(activity) > 0);
 }
 
 /* Whether one more worker may join the call that `host`, which may be NULL, is the guest of. */
@@ -40,15 +50,29 @@ static inline bool weft_host_has_seat(struct weft_station *host) {
 }
 
 static inline bool weft_station_offers_jobs(struct weft_station *station, bool thorough) {
-    return weft_forks_has_jobs(&station->forks, thorough) &&
+    uint32_t wanted = WEFT_FORKS_SHARED;
+    if (thorough)
+        wanted |=
+            WEFT_FORKS_ASKED | (weft_activity(station->pool) & WEFT_DOZING ? 0 : WEFT_FORKS_LAZY);
+    return (weft_forks_status(&station->forks) & wanted) &&
            weft_host_has_seat(weft_load(&station->host, RELAXED));
 }
 
-/* Whether a worker could take something now. If `thorough`, it misses nothing that was published
- * before it began; if not, it is a hint for polling that takes no lock. */
+/* Whether a worker could take something now. Unless `thorough`, it leaves out lazy jobs and
+ * private ones. */
 bool weft_pool_has_work(weft_pool *pool, bool thorough);
 
-/* Whether any task is queued, paused or not. Always thorough. */
+/* A cheap proof that the pool's queue is empty, which stays off the consumers' cache line. */
+static inline bool weft_pool_is_drained(weft_pool *pool) {
+    uint64_t drained_to = weft_load(&pool->drained_to, ACQUIRE);
+    return drained_to >= weft_fifo_end(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
+}
+
+static inline void weft_pool_note_drained(weft_pool *pool) {
+    weft_store(&pool->drained_to, weft_fifo_head(&pool->set.fifo), RELEASE);
+}
+
+/* Whether any task is queued, paused or not. */
 bool weft_pool_has_tasks(weft_pool *pool);
 
 bool weft_pool_has_guests(weft_pool *pool);

@@ -1,10 +1,10 @@
 /* Stopping, pausing and resizing a pool. */
 #include "base/log.h"
+#include "sched/sleep.h"
 #include "sched/submit.h"
 #include "sched/take.h"
 #include "sched/task.h"
 #include "sched/wait.h"
-#include "sched/workers.h"
 
 /* Applies an action that must work whatever the OS refuses, and even if one of the pool's tasks
  * destroys it meanwhile. */
@@ -35,7 +35,7 @@ static void close_with(weft_pool *pool, uint32_t flags, bool signal_running) {
 
 static bool take_any(weft_pool *pool, struct weft_claim *claim) {
     if (weft_take_from_batches(pool, NULL, WEFT_BATCH_SIZE, claim) ||
-        weft_take_from_pool(pool, WEFT_NO_STAMP, true, WEFT_BATCH_SIZE, claim))
+        weft_take_from_pool(pool, WEFT_NO_STAMP, WEFT_BATCH_SIZE, claim))
         return true;
     WEFT_EACH_STATION (station, pool)
         while (weft_shelf_stamp(&station->shelf) != WEFT_NO_STAMP)
@@ -57,6 +57,7 @@ static void discard_queued(weft_pool *pool) {
     resume(pool);
     while ((weft_pool_flags(pool) & WEFT_STOPPED) && take_any(pool, &claim))
         weft_claim_discard(&claim);
+    weft_pool_note_drained(pool);
     weft_pool_unhold(pool);
 }
 

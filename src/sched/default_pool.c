@@ -38,6 +38,8 @@ static int make_default_pool(weft_pool **pool) {
     *pool = weft_load(&the_default.pool, RELAXED);
     if (!*pool) {
         code = weft_pool_create(pool, &config);
+        if (code == 0)
+            (*pool)->is_default = true;
         weft_store(&the_default.pool, *pool, RELEASE);
     }
     weft_unlock(&the_default.lock);

@@ -1,10 +1,10 @@
 /* Waiting for a group, and running its tasks meanwhile. */
 #include "sched/group.h"
 
+#include "sched/sleep.h"
 #include "sched/take.h"
 #include "sched/task.h"
 #include "sched/wait.h"
-#include "sched/workers.h"
 
 /* With the lock held. */
 static bool is_quiet(weft_group *group) {
@@ -60,7 +60,7 @@ static WEFT_NOINLINE bool take_one(weft_group *group, bool thorough, size_t own,
     bool others_have_tasks = thorough || weft_load(&group->taken, RELAXED) > own;
     bool took =
         others_have_tasks && weft_take_from_batches(group->set.pool, &group->set, 1, &claim);
-    if (!took && (thorough || queue_looks_ready(group)))
+    if (!took && queue_looks_ready(group))
         took = take_queued(group, 1, &claim);
     if (took)
         *entry = claim.entries[0];

@@ -3,8 +3,8 @@
 #include "sched/task.h"
 #include "sched/wait.h"
 
-void weft_station_share(struct weft_station *station, bool may_open) {
-    weft_forks_share(&station->forks, may_open);
+void weft_station_share(struct weft_station *station, uint32_t mode) {
+    weft_forks_share(&station->forks, mode);
     weft_station_announce(station);
 }
 
@@ -48,9 +48,9 @@ bool weft_station_run_stolen(struct weft_station *station, struct weft_station *
                              const weft_job *awaited, bool thorough) {
     struct theft theft = {.thief = station, .victim = victim, .awaited = awaited};
     weft_job *job = weft_forks_steal(&victim->forks, thorough, accept, &theft);
-    /* A searcher hands its role on. Others only answer for what the steal has uncovered. */
+    /* A joiner, or a thief that got nothing, answers only for what a forced steal has uncovered. */
     if (job && !awaited)
-        weft_workers_notify_if_work(station->pool);
+        weft_workers_hand_on(station->pool, false);
     else if (weft_station_offers_jobs(victim, job != NULL))
         weft_workers_notify(station->pool);
     if (!job)
@@ -86,8 +86,9 @@ static bool job_is_done(void *arg, bool thorough) {
 
 static bool help_job(void *arg, bool thorough) {
     struct join *join = arg;
+    uint32_t wanted = thorough ? ~(uint32_t)WEFT_FORKS_OPEN : WEFT_FORKS_SHARED;
     WEFT_EACH_STATION (victim, join->station->pool)
-        if (victim != join->station && weft_forks_has_jobs(&victim->forks, thorough) &&
+        if (victim != join->station && (weft_forks_status(&victim->forks) & wanted) &&
             weft_station_run_stolen(join->station, victim, join->job, thorough))
             return true;
     return false;

@@ -2,22 +2,22 @@
 #ifndef WEFT_SCHED_JOBS_H
 #define WEFT_SCHED_JOBS_H
 
-#include "sched/workers.h"
+#include "sched/sleep.h"
 
 /* After the owner's turn at its deque, which may have shared jobs. */
 static inline void weft_station_announce(struct weft_station *station) {
     if (weft_pool_needs_searcher(station->pool, weft_activity(station->pool)) &&
-        weft_station_offers_jobs(station, false))
+        weft_station_offers_jobs(station, true))
         weft_workers_wake(station->pool);
 }
 
-/* Shares the owner's private jobs, and finds a worker for them. */
-void weft_station_share(struct weft_station *station, bool may_open);
+/* Shares the owner's private jobs, as weft_forks_share does, and finds a worker for them. */
+void weft_station_share(struct weft_station *station, uint32_t mode);
 
 /* The same, and keeps its next fork from being private. */
 static inline void weft_station_seal(struct weft_station *station) {
     if (WEFT_UNLIKELY(!weft_forks_is_sealed(&station->forks)))
-        weft_station_share(station, false);
+        weft_station_share(station, 0);
 }
 
 /* Steals one of `victim`'s jobs and runs it. With an `awaited` job, only one that was forked

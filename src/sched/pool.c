@@ -1,10 +1,10 @@
 /* A pool's life: making it and freeing it. */
 #include "sched/pool.h"
 
+#include "sched/sleep.h"
 #include "sched/submit.h"
 #include "sched/task.h"
 #include "sched/wait.h"
-#include "sched/workers.h"
 
 enum { DEFAULT_MAX_THREADS = 4096 };
 #define DEFAULT_IDLE_TIMEOUT WEFT_MS(500)
@@ -124,6 +124,7 @@ int weft_pool_create_sized(weft_pool **result, const weft_pool_config *given, si
 
 void weft_pool_finish(weft_pool *pool) {
     weft_default_pool_forget(pool);
+    weft_workers_wake_all(pool);
     weft_workers_join(pool);
     weft_hazard_await(WEFT_HAZARD_POOL, pool); /* guests on their way out */
     weft_set_close_ledger(&pool->set);

@@ -14,10 +14,14 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     unsigned cpu_count;
     WEFT_ATOMIC(struct weft_station *) top; /* scans go from here down; written under the lock */
     struct weft_station *bottom;
+    WEFT_ATOMIC(struct weft_thread *)
+        founder;              /* started the first worker, which has taken nothing yet */
     weft_atomic_u32 shortage; /* why the last attempt to add a worker failed; see workers.h */
 
     /* Written as workers find and run out of work; see activity.h. */
     WEFT_OWN_LINE weft_atomic_u64 activity;
+    weft_atomic_u64 drained_to;                     /* some past value of the queue's head */
+    WEFT_ATOMIC(struct weft_station *) newest_idle; /* written under the lock */
     weft_atomic_u32 holds;   /* threads that are in the middle of its tasks, but not running */
     weft_atomic_u32 blocked; /* the blocked workers among those */
 
@@ -28,12 +32,12 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     /* The workers, under the lock. */
     WEFT_OWN_LINE struct weft_lock lock;
     struct weft_list idle; /* the most recently idle is last */
+    bool is_default;
     unsigned min_workers;
-    unsigned workers;                  /* that have not decided to leave */
-    unsigned starting;                 /* of those, the ones whose start may still fail */
-    unsigned arriving;                 /* and the ones that have yet to begin searching */
-    const struct weft_thread *founder; /* the submitter that started the first, until it arrives */
-    weft_atomic_u32 threads;           /* the workers, and those on their way out */
+    unsigned workers;        /* that have not decided to leave */
+    unsigned starting;       /* of those, the ones whose start may still fail */
+    unsigned arriving;       /* and the ones that have yet to begin searching */
+    weft_atomic_u32 threads; /* the workers, and those on their way out */
     weft_os_thread *last_to_leave;
     struct weft_event staffed; /* a start has ended, or a thread has left */
 

@@ -36,9 +36,9 @@ struct weft_station { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     WEFT_OWN_LINE struct weft_batch batch;
 
     /* A worker and its wakers. */
-    WEFT_OWN_LINE weft_atomic_u32 asleep; /* 1 while on the idle list; set under the pool's lock */
+    WEFT_OWN_LINE weft_atomic_u32 asleep; /* the worker sets it, and any waker clears it */
+    WEFT_ATOMIC(weft_instant) woken_at;
     struct weft_link idle_link;
-    weft_instant woken_at;
     struct weft_lock starting; /* held by the worker's starter until `thread` is set */
     weft_os_thread *thread;
 

@@ -2,8 +2,9 @@
 #include "sched/submit.h"
 
 #include "sched/group.h"
+#include "sched/sleep.h"
+#include "sched/take.h"
 #include "sched/task.h"
-#include "sched/workers.h"
 
 /* ---- Admission ---- */
 
@@ -46,18 +47,19 @@ static void count_uncounted(weft_pool *pool, int64_t change) {
 }
 
 static inline int push(struct weft_set *set, weft_hazard *hazard, weft_fn fn, void *arg,
-                       uint64_t tag, bool in_pool) {
+                       uint64_t tag, uint64_t *position) {
     for (;;) {
-        uint64_t position;
-        struct weft_slot *slot = weft_fifo_reserve(&set->fifo, hazard, &position);
+        struct weft_reservation reservation;
+        struct weft_slot *slot = weft_fifo_reserve(&set->fifo, hazard, &reservation);
         if (WEFT_UNLIKELY(!slot))
             return weft_fail_stock(WEFT_ENOMEM);
+        *position = weft_reserved_position(reservation);
         int code = admit(set);
         slot->fn = fn;
         slot->arg = arg;
-        if (WEFT_LIKELY(code == 0 && weft_fifo_publish(slot, tag)))
+        if (WEFT_LIKELY(code == 0 && weft_fifo_publish(reservation, tag)))
             return 0;
-        if (in_pool)
+        if (!set->group)
             count_uncounted(set->pool, -1);
         if (code != 0)
             return code;
@@ -67,19 +69,23 @@ static inline int push(struct weft_set *set, weft_hazard *hazard, weft_fn fn, vo
 static inline int submit_to_pool(weft_pool *pool, weft_fn fn, void *arg, enum weft_slot_kind kind,
                                  size_t count) {
     weft_hazard *hazard = weft_own_hazard(WEFT_HAZARD_POOL);
+    struct weft_crowding *crowding = &weft_self()->crowding;
+    weft_crowding_before(crowding);
+    uint64_t position = 0;
     int code = admit(&pool->set);
     if (WEFT_LIKELY(code == 0)) {
         weft_hazard_set(hazard, pool);
-        code = push(&pool->set, weft_own_hazard(WEFT_HAZARD_POOL_TAIL), fn, arg, kind, true);
+        code = push(&pool->set, weft_own_hazard(WEFT_HAZARD_POOL_TAIL), fn, arg, kind, &position);
     }
     if (WEFT_LIKELY(code == 0)) {
         if (count > 1)
             count_uncounted(pool, (int64_t)count - 1);
-        if (WEFT_UNLIKELY(weft_pool_needs_searcher(pool, weft_activity(pool))) &&
+        if (WEFT_UNLIKELY(weft_pool_needs_searcher_soon(pool, weft_activity(pool))) &&
             !(weft_pool_flags(pool) & WEFT_PAUSED))
             weft_workers_wake(pool);
     }
     weft_hazard_clear(hazard);
+    weft_crowding_after(crowding, pool, position);
     return code;
 }
 
@@ -90,15 +96,15 @@ static uint64_t queue_end(weft_pool *pool) {
 /* Puts a ticket or a fence in the pool's queue. Returns one past its position; 0 without memory. */
 static uint64_t push_marker(weft_pool *pool, uint64_t tag, weft_group *group) {
     for (;;) {
-        uint64_t position;
-        struct weft_slot *slot =
-            weft_fifo_reserve(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL), &position);
+        struct weft_reservation reservation;
+        struct weft_slot *slot = weft_fifo_reserve(
+            &pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL), &reservation);
         if (!slot)
             return 0;
         count_uncounted(pool, -1);
         slot->arg = group;
-        if (weft_fifo_publish(slot, tag))
-            return position + 1;
+        if (weft_fifo_publish(reservation, tag))
+            return weft_self()->crowding.next_position = weft_reserved_position(reservation) + 1;
     }
 }
 
@@ -133,9 +139,9 @@ static int queue_in_group(weft_group *group, struct weft_station *station, weft_
     weft_pool *pool = group->set.pool;
     if (station && weft_pool_limit(pool) == 1)
         fence_queue(pool);
-    uint64_t stamp = queue_end(pool);
+    uint64_t stamp = weft_stamp(queue_end(pool), !station);
     int code = push(&group->set, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT), fn, arg,
-                    weft_tag(kind, stamp), false);
+                    weft_tag(kind, stamp), &(uint64_t){0});
     if (code != 0)
         return code;
     if (station)
@@ -165,10 +171,10 @@ static int submit_to_group(weft_group *group, weft_fn fn, void *arg, enum weft_s
         weft_hazard_set(weft_own_hazard(WEFT_HAZARD_POOL), pool);
         count_submitted(pool, station, (int64_t)count);
         code = queue_in_group(group, station, fn, arg, kind);
-        if (code == 0)
-            weft_workers_notify(pool);
-        else
+        if (code != 0)
             count_submitted(pool, station, -(int64_t)count);
+        else if (WEFT_UNLIKELY(weft_pool_needs_searcher_soon(pool, weft_activity(pool))))
+            weft_workers_wake(pool);
     }
     weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_GROUP));
     weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_POOL));

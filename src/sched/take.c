@@ -35,7 +35,7 @@ bool weft_take_from_group(weft_group *group, uint64_t newest, unsigned most,
     claim->count = 0;
     while (claim->count < most) {
         uint64_t tag;
-        struct weft_slot *slot = weft_fifo_front(fifo, claim->count == 0, &tag);
+        struct weft_slot *slot = weft_fifo_front(fifo, &tag);
         if (!slot || weft_tag_stamp(tag) > newest)
             break;
         take_slot(fifo, slot, tag, most, claim);
@@ -46,7 +46,7 @@ bool weft_take_from_group(weft_group *group, uint64_t newest, unsigned most,
 
 uint64_t weft_group_next_stamp(weft_group *group) {
     uint64_t tag;
-    return weft_fifo_front(&group->set.fifo, true, &tag) ? weft_tag_stamp(tag) : WEFT_NO_STAMP;
+    return weft_fifo_front(&group->set.fifo, &tag) ? weft_tag_stamp(tag) : WEFT_NO_STAMP;
 }
 
 /* The ticket at the front of the pool's queue stands for every task that was submitted to its
@@ -54,13 +54,14 @@ uint64_t weft_group_next_stamp(weft_group *group) {
 static void redeem_ticket(weft_pool *pool, weft_group *group, unsigned most,
                           struct weft_claim *claim) {
     uint64_t end = weft_load(&pool->set.fifo.head, RELAXED) + 1;
+    uint64_t newest = weft_stamp(end, true);
     weft_lock(&group->set.fifo.lock);
-    weft_take_from_group(group, end, most, claim);
-    bool spent = weft_group_next_stamp(group) > end;
+    weft_take_from_group(group, newest, most, claim);
+    bool spent = weft_group_next_stamp(group) > newest;
     if (spent) {
         /* A submitter that still sees the ticket valid has published, so look once more. */
         weft_store(&group->spent_end, end, SEQ_CST);
-        spent = weft_group_next_stamp(group) > end;
+        spent = weft_group_next_stamp(group) > newest;
     }
     weft_unlock(&group->set.fifo.lock);
     if (spent) {
@@ -69,14 +70,14 @@ static void redeem_ticket(weft_pool *pool, weft_group *group, unsigned most,
     }
 }
 
-bool weft_take_from_pool(weft_pool *pool, uint64_t before, bool thorough, unsigned most,
+bool weft_take_from_pool(weft_pool *pool, uint64_t before, unsigned most,
                          struct weft_claim *claim) {
     struct weft_fifo *fifo = &pool->set.fifo;
     claim->count = 0;
     weft_lock(&fifo->lock);
     while (claim->count < most) {
         uint64_t tag;
-        struct weft_slot *slot = weft_fifo_front(fifo, thorough && claim->count == 0, &tag);
+        struct weft_slot *slot = weft_fifo_front(fifo, &tag);
         if (!slot || weft_load(&fifo->head, RELAXED) >= before)
             break;
         if (WEFT_LIKELY(tag != WEFT_SLOT_TICKET)) {

@@ -5,10 +5,20 @@
 
 #include "sched/pool.h"
 
+/* A group task's stamp places it in the pool's order. It counts half slots of the pool's queue: a
+ * task's submit comes just before the slot at `end`, and an outside one at it, with its ticket. */
+static inline uint64_t weft_stamp(uint64_t end, bool from_outside) {
+    return 2 * end + from_outside;
+}
+
+/* The first position in the pool's queue that is newer than the stamp. */
+static inline uint64_t weft_position_after(uint64_t stamp) {
+    return stamp - stamp / 2;
+}
+
 /* From the pool's queue, and the groups whose tickets are in it, up to but not including the
- * position `before`. The caller is running or has a hold. `thorough` is as in weft_fifo_front. */
-bool weft_take_from_pool(weft_pool *pool, uint64_t before, bool thorough, unsigned most,
-                         struct weft_claim *claim);
+ * position `before`. The caller is running or has a hold. */
+bool weft_take_from_pool(weft_pool *pool, uint64_t before, unsigned most, struct weft_claim *claim);
 
 /* With the group's lock held: its tasks with stamps up to `newest`, which the caller settles. */
 bool weft_take_from_group(weft_group *group, uint64_t newest, unsigned most,

@@ -4,8 +4,7 @@
 
 #include "sched/pool.h"
 
-/* A slot's tag is its kind and, in a group's queue, its stamp: where the pool's queue ended when
- * it was submitted. */
+/* A slot's tag is its kind and, in a group's queue, its stamp (see take.h). */
 enum weft_slot_kind {
     WEFT_SLOT_PLAIN = WEFT_SLOT_VOID + 1,
     WEFT_SLOT_DETAILED, /* `arg` is a weft_details */

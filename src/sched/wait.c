@@ -7,8 +7,8 @@
 
 /* Gives up the thread's place in every pool that it is working for, and its seat in any call. */
 static void block(struct weft_station *station) {
-    if (station && !weft_forks_is_sealed(&station->forks))
-        weft_forks_share(&station->forks, false);
+    if (station && (weft_forks_status(&station->forks) & ~(uint32_t)WEFT_FORKS_SHARED))
+        weft_forks_share(&station->forks, 0);
     for (; station; station = station->outer) {
         weft_pool *pool = station->pool;
         struct weft_station *host = weft_load(&station->host, RELAXED);
@@ -112,10 +112,7 @@ int weft_set_check_wait(struct weft_set *set, weft_duration timeout) {
 
 static bool pool_is_quiet(void *arg, bool thorough) {
     weft_pool *pool = arg;
-    /* While a task is still at the front, polling keeps away from the consumers' lock. */
-    if (!thorough &&
-        (weft_running(weft_activity(pool)) > 0 ||
-         weft_fifo_looks_ready(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD))))
+    if (!thorough && (weft_running(weft_activity(pool)) > 0 || !weft_pool_is_drained(pool)))
         return false;
     return weft_pool_is_quiet(pool);
 }

@@ -6,7 +6,7 @@
 #include "sched/task.h"
 
 /* A batch grows while it takes less than this, so tasks that are not tiny are taken one by one. */
-#define BATCH_TIME 20000
+#define BATCH_TIME ((weft_duration)20000)
 /* While its own sources never run dry, a worker looks this often for work stuck behind others. */
 #define PATROL_INTERVAL 100000
 
@@ -15,8 +15,13 @@ struct worker {
     struct weft_station *station;
     struct weft_spin_history searches;
     unsigned batch_size;
+    unsigned last_shelf;    /* its station's number */
     weft_instant last_look; /* 0 if it has been idle since */
     weft_instant next_patrol;
+    size_t tasks_run; /* since it last searched */
+    bool ran_job, ran_lazy_job;
+    weft_duration pause, doze;
+    weft_instant last_park;
     struct weft_claim claim;
 };
 
@@ -24,6 +29,12 @@ struct worker {
 
 static bool is_surplus(weft_pool *pool) {
     return weft_running(weft_activity(pool)) > weft_pool_limit(pool);
+}
+
+/* Its stopper cannot have seen tasks that were in a worker's hands, so even during a pause the
+ * worker must discard those. */
+static bool is_stopped(struct weft_set *set) {
+    return weft_set_flags(set) & WEFT_STOPPED;
 }
 
 /* The tasks were out of everyone's sight since they were taken, so a group's waiter is told. */
@@ -42,7 +53,7 @@ static void run_claim(struct worker *worker) {
     bool batched = claim->count > 1;
     if (batched)
         offer_claim(worker, 1);
-    weft_workers_notify_if_work(pool);
+    weft_workers_hand_on(pool, true);
 
     struct weft_frame frame;
     weft_frame_enter_set(&frame, set);
@@ -52,10 +63,11 @@ static void run_claim(struct worker *worker) {
         weft_task_dispatch(station, set, &frame, entry, flags);
         ended++;
         flags = weft_pool_flags(pool);
-        bool goes_on = batched && !(flags & WEFT_PAUSED) && !is_surplus(pool);
+        bool goes_on = batched && !is_surplus(pool) && (!(flags & WEFT_PAUSED) || is_stopped(set));
         entry = goes_on ? weft_batch_next(&station->batch) : NULL;
     }
     weft_frame_leave(&frame);
+    worker->tasks_run += ended;
     if (set->group)
         weft_group_settle(set->group, ended);
 }
@@ -66,10 +78,13 @@ static void run_fresh_claim(struct worker *worker) {
         run_claim(worker);
         return;
     }
-    weft_group *group = worker->claim.set->group;
+    struct weft_set *set = worker->claim.set;
+    weft_group *group = set->group;
     if (group)
         weft_group_keep(group); /* with no task in hand, nothing else keeps it */
     offer_claim(worker, 0);
+    while (is_stopped(set) && weft_batch_steal(&worker->station->batch, set, 1, &worker->claim))
+        weft_claim_discard(&worker->claim);
     if (group)
         weft_group_release(group);
 }
@@ -84,43 +99,63 @@ static struct weft_station *next_victim(weft_pool *pool, struct weft_station *st
 static bool run_any_job(struct worker *worker, bool thorough) {
     struct weft_station *own = worker->station;
     for (struct weft_station *victim = next_victim(worker->pool, own); victim != own;
-         victim = next_victim(worker->pool, victim))
-        if (weft_station_offers_jobs(victim, thorough) &&
-            weft_station_run_stolen(own, victim, NULL, thorough))
+         victim = next_victim(worker->pool, victim)) {
+        if (!weft_station_offers_jobs(victim, thorough))
+            continue;
+        bool lazy = weft_forks_status(&victim->forks) & WEFT_FORKS_LAZY;
+        if (weft_station_run_stolen(own, victim, NULL, thorough)) {
+            *(lazy ? &worker->ran_lazy_job : &worker->ran_job) = true;
             return true;
+        }
+    }
     return false;
 }
 
-static struct weft_shelf *oldest_shelf(weft_pool *pool) {
-    struct weft_shelf *oldest = NULL;
+/* Shelves whose stamps are equal take turns. */
+static struct weft_shelf *oldest_shelf(struct worker *worker) {
+    struct weft_station *oldest = NULL;
     uint64_t oldest_stamp = WEFT_NO_STAMP;
-    WEFT_EACH_STATION (station, pool) {
+    WEFT_EACH_STATION (station, worker->pool) {
         uint64_t stamp = weft_shelf_stamp(&station->shelf);
-        if (stamp < oldest_stamp) {
-            oldest = &station->shelf;
+        bool has_turn =
+            oldest && oldest->number >= worker->last_shelf && station->number < worker->last_shelf;
+        if (stamp < oldest_stamp || (stamp == oldest_stamp && has_turn)) {
+            oldest = station;
             oldest_stamp = stamp;
         }
     }
-    return oldest;
+    if (!oldest)
+        return NULL;
+    worker->last_shelf = oldest->number;
+    return &oldest->shelf;
 }
 
 static bool take_from_shelf(struct worker *worker, struct weft_shelf *shelf) {
-    return shelf && weft_shelf_take(shelf, weft_fifo_head(&worker->pool->set.fifo),
-                                    worker->batch_size, &worker->claim);
+    uint64_t newest = weft_stamp(weft_fifo_head(&worker->pool->set.fifo), false);
+    return shelf && weft_shelf_take(shelf, newest, worker->batch_size, &worker->claim);
 }
 
-/* Takes the older of what is in the pool's queue and on the shelf, which may be NULL. */
-static bool take_oldest(struct worker *worker, struct weft_shelf *shelf, bool thorough) {
+/* Takes the older of what is on the shelf, which may be NULL, and in the queue before `end`. */
+static bool take_oldest(struct worker *worker, struct weft_shelf *shelf, uint64_t end) {
     struct weft_fifo *fifo = &worker->pool->set.fifo;
     uint64_t stamp = shelf ? weft_shelf_stamp(shelf) : WEFT_NO_STAMP;
-    bool shelved = stamp != WEFT_NO_STAMP;
-    bool look =
-        shelved ? weft_fifo_head(fifo) < stamp
-                : thorough || weft_fifo_looks_ready(fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD));
-    if (look && weft_take_from_pool(worker->pool, stamp, thorough || shelved, worker->batch_size,
-                                    &worker->claim))
+    uint64_t before = WEFT_MIN(weft_position_after(stamp), end);
+    if (weft_fifo_head(fifo) < before &&
+        weft_fifo_looks_ready(fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD)) &&
+        weft_take_from_pool(worker->pool, before, worker->batch_size, &worker->claim))
         return true;
-    return shelved && take_from_shelf(worker, shelf);
+    return stamp != WEFT_NO_STAMP && stamp / 2 <= end && take_from_shelf(worker, shelf);
+}
+
+/* With one worker the order shows, so every place is compared. Whatever is queued after the shelves
+ * have been looked at may be newer than a task shelved meanwhile, and has to wait for the next
+ * look. */
+static bool take_in_order(struct worker *worker) {
+    weft_pool *pool = worker->pool;
+    if (weft_take_from_batches(pool, NULL, 1, &worker->claim))
+        return true;
+    uint64_t end = weft_fifo_end(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
+    return take_oldest(worker, oldest_shelf(worker), end);
 }
 
 /* Sizes the next batch by how long the last took. True if it is time for a patrol. */
@@ -152,14 +187,12 @@ static bool run_something(struct worker *worker, bool thorough) {
             return true;
         }
     } else if (weft_pool_limit(pool) == 1) {
-        /* With one worker the order shows, so every place is compared. */
-        took = weft_take_from_batches(pool, NULL, 1, claim) ||
-               take_oldest(worker, oldest_shelf(pool), thorough);
+        took = take_in_order(worker);
     } else {
-        took = take_oldest(worker, &station->shelf, thorough);
+        took = take_oldest(worker, &station->shelf, UINT64_MAX);
         if (!took && run_any_job(worker, false))
             return true;
-        took = took || take_from_shelf(worker, oldest_shelf(pool)) ||
+        took = took || take_from_shelf(worker, oldest_shelf(worker)) ||
                weft_take_from_batches(pool, NULL, WEFT_BATCH_SIZE, claim);
     }
     if (took)
@@ -174,7 +207,7 @@ static void patrol(struct worker *worker) {
     bool may_take = weft_pool_limit(pool) > 1 && !(weft_pool_flags(pool) & WEFT_PAUSED) &&
                     !weft_batch_has_tasks(&worker->station->batch) && !is_surplus(pool);
     if (may_take && (weft_take_from_batches(pool, NULL, WEFT_BATCH_SIZE, &worker->claim) ||
-                     take_from_shelf(worker, oldest_shelf(pool))))
+                     take_from_shelf(worker, oldest_shelf(worker))))
         run_fresh_claim(worker);
     worker->last_look = weft_os_now();
     worker->next_patrol = worker->last_look + PATROL_INTERVAL;
@@ -193,6 +226,8 @@ static bool begin_running(weft_pool *pool) {
 static void run_while_there_is_work(struct worker *worker, bool thorough) {
     weft_pool *pool = worker->pool;
     worker->last_look = 0;
+    worker->tasks_run = 0;
+    worker->ran_job = worker->ran_lazy_job = false;
     while (run_something(worker, thorough) && !is_surplus(pool) &&
            weft_pool_has_work(pool, false)) {
         thorough = keep_time(worker);
@@ -201,14 +236,33 @@ static void run_while_there_is_work(struct worker *worker, bool thorough) {
         if (thorough && is_surplus(pool))
             break;
     }
+    weft_pool_note_drained(pool);
     if (weft_running(weft_activity_add(pool, WEFT_SEARCHING - WEFT_RUNNING)) == 0)
         weft_event_signal(&pool->set.changed);
 }
 
 /* ---- Searching ---- */
 
+/* A worker that keeps catching up with a submitter pulls each cache line away while it is still
+ * being filled. So it lets a few tasks gather, for longer while that keeps paying. */
+static void let_tasks_gather(struct worker *worker) {
+    enum { SHORTEST = 125, LONGEST = WEFT_TUNED(8000, 250) };
+    if (worker->tasks_run < 2) {
+        worker->pause = 0;
+        return;
+    }
+    worker->pause = WEFT_MIN(WEFT_MAX(2 * worker->pause, SHORTEST), LONGEST);
+    weft_spin_pause(worker->pause);
+    if (!weft_pool_has_work(worker->pool, false))
+        worker->pause /= 8;
+}
+
 /* False if the spin ended with no work in sight. */
-static bool spin_for_work(weft_pool *pool, struct weft_spin *spin) {
+static bool spin_for_work(struct worker *worker, struct weft_spin *spin) {
+    weft_pool *pool = worker->pool;
+    if (spin->allowed)
+        let_tasks_gather(worker);
+    worker->tasks_run = 0;
     while (!weft_pool_has_work(pool, false))
         if ((weft_pool_flags(pool) & WEFT_EXITING) || !weft_spin_again(spin))
             return false;
@@ -216,23 +270,42 @@ static bool spin_for_work(weft_pool *pool, struct weft_spin *spin) {
     return true;
 }
 
+/* How long to doze, or 0. A worker dozes when it has just been of little use: it was called for a
+ * few tiny tasks that another could have run, or for a loop that is faster alone. */
+static weft_duration time_to_doze(struct worker *worker, bool ran, unsigned awake) {
+    enum { SHORTEST = 50000, LONGEST = 800000 };
+    if (ran && worker->ran_lazy_job)
+        return LONGEST;
+    if (awake < 2 || worker->ran_job || (!ran && worker->doze > 0))
+        return 0;
+    weft_instant now = weft_os_now();
+    bool again = now - worker->last_park < 2 * worker->doze + 8 * weft_wake_cost();
+    worker->last_park = now;
+    worker->doze = again ? WEFT_MIN(WEFT_MAX(2 * worker->doze, SHORTEST), LONGEST) : 0;
+    return worker->doze;
+}
+
 /* True if the worker leaves as the one that must finish an orphaned pool. */
 static bool work(struct worker *worker) {
     weft_pool *pool = worker->pool;
+    struct weft_sleeper sleeper = {.station = worker->station};
     bool adopted = false;
     for (bool thorough = true;;) {
-        if (begin_running(pool)) {
+        bool ran = (!thorough || weft_pool_has_work(pool, true)) && begin_running(pool);
+        if (ran) {
             run_while_there_is_work(worker, thorough);
-            adopted = adopted || weft_pool_adopt(pool);
+            sleeper.idle_since = 0;
         }
+        adopted = adopted || weft_pool_adopt(pool);
         uint64_t activity = weft_activity(pool);
         unsigned awake = weft_searching(activity) + weft_running(activity);
         bool has_room = weft_running(activity) < weft_pool_limit(pool);
+        weft_duration doze = has_room ? time_to_doze(worker, ran, awake) : 0;
         struct weft_spin spin =
             weft_spin_begin(&worker->searches, pool->cpu_count > 1 && awake <= pool->cpu_count &&
                                                    awake <= weft_pool_limit(pool));
-        thorough = !(has_room && spin_for_work(pool, &spin));
-        if (thorough && !weft_workers_park(worker->station, &spin))
+        thorough = doze > 0 || !has_room || !spin_for_work(worker, &spin);
+        if (thorough && !weft_workers_park(&sleeper, &spin, doze))
             return adopted;
     }
 }

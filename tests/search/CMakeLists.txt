@@ -40,7 +40,7 @@ function(weft_add_search name)
     $<$<BOOL:${WEFT_HAS_AUTO_VAR_INIT}>:-ftrivial-auto-var-init=pattern>
     $<$<C_COMPILER_ID:GNU>:-fno-inline-functions-called-once>)
   target_compile_definitions(${name} PRIVATE
-    WEFT_CHECK_FORKS memcpy=__tsan_memcpy memmove=__tsan_memmove memset=__tsan_memset)
+    memcpy=__tsan_memcpy memmove=__tsan_memmove memset=__tsan_memset)
 endfunction()
 
 weft_add_search(weft_search_selftest ${selftest_sources})

@@ -28,6 +28,14 @@ struct weft_detail_local {
 
 WEFT_API extern WEFT_THREAD_LOCAL struct weft_detail_local weft_detail_this_thread;
 
+static inline void weft_detail_push(struct weft_detail_job *job, weft_fn fn, void *arg) {
+    struct weft_detail_local *local = WEFT_LOCAL(weft_detail_this_thread);
+    job->fn = fn;
+    job->arg = arg;
+    weft_detail_store(&job->below, weft_detail_load(&local->top, RELAXED), RELAXED);
+    weft_detail_store(&local->top, (uintptr_t)job, RELEASE); /* for a forced steal's load */
+}
+
 WEFT_API WEFT_COLD void weft_detail_share(void);
 WEFT_API WEFT_COLD bool weft_detail_unshare(struct weft_detail_job *job);
 WEFT_API WEFT_COLD int weft_detail_join(struct weft_detail_job *job, bool withdrawn);

@@ -20,8 +20,9 @@
 #define weft_detail_light_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 /* Thread-local variables start as zero, and are reached only through WEFT_LOCAL. glibc reserves
- * room for the fast access model even in libraries that dlopen loads; musl does not. */
-#ifdef __GLIBC__
+ * room for the fast access model even in libraries that dlopen loads; musl does not. Under
+ * GCC's sanitizers that model makes null checks misfire. */
+#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__)
 #define WEFT_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 #else
 #define WEFT_THREAD_LOCAL __thread
