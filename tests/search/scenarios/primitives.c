@@ -140,18 +140,19 @@ static int consumed[PRODUCERS]; /* under the queue's lock */
 
 static void push(unsigned producer, int number) {
     numbers[producer][number] = number;
-    struct weft_slot *slot;
+    struct weft_reservation place;
     do {
-        uint64_t position;
-        slot = weft_fifo_reserve(&fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL), &position);
+        struct weft_slot *slot =
+            weft_fifo_reserve(&fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL), &place);
+        SIM_CHECK(slot);
         slot->arg = &numbers[producer][number];
-    } while (!weft_fifo_publish(slot, TAG + producer));
+    } while (!weft_fifo_publish(place, TAG + producer));
 }
 
-static bool pop(bool thorough) {
+static bool pop(void) {
     uint64_t tag;
     weft_lock(&fifo.lock);
-    struct weft_slot *slot = weft_fifo_front(&fifo, thorough, &tag);
+    struct weft_slot *slot = weft_fifo_front(&fifo, &tag);
     if (slot) {
         SIM_CHECK_EQ(*(int *)slot->arg, consumed[tag - TAG]++);
         weft_fifo_pop(&fifo);
@@ -175,11 +176,11 @@ static void consume(void *arg) {
     OK(weft_thread_register());
     for (int i = 0; i < PRODUCERS * EACH; i++)
         if (weft_fifo_looks_ready(&fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD)) || sim_random(2))
-            pop(sim_random(2));
+            pop();
 }
 
 static void drain_fifo(void) {
-    while (pop(true)) {
+    while (pop()) {
     }
 }
 
@@ -230,7 +231,7 @@ static void announce_and_look(void *saw_item) {
     OK(weft_thread_register());
     dawdle();
     weft_store(&sleeping, 1, SEQ_CST);
-    *(bool *)saw_item = sim_random(2) ? pop(true) : has_items();
+    *(bool *)saw_item = sim_random(2) ? pop() : has_items();
 }
 
 SCENARIO(fifo_item_or_sleeper_is_seen) {
@@ -240,9 +241,9 @@ SCENARIO(fifo_item_or_sleeper_is_seen) {
     for (int number = 0, used = (int)sim_random(EACH); number < used; number++)
         push(0, number);
     drain_fifo();
-    uint64_t position;
+    struct weft_reservation place;
     for (unsigned abandoned = sim_random(4); abandoned > 0; abandoned--)
-        (void)weft_fifo_reserve(&fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL), &position);
+        (void)weft_fifo_reserve(&fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL), &place);
     sim_thread *producer = sim_spawn(publish_and_look, &saw_sleeper);
     announce_and_look(&saw_item);
     sim_join(producer);
@@ -256,7 +257,7 @@ static bool busy;
 static void mark_busy_and_pop(void *arg) {
     (void)arg;
     busy = true;
-    pop(true);
+    pop();
 }
 
 SCENARIO(empty_fifo_shows_its_taker, .cost = 4) {
