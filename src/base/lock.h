@@ -18,6 +18,11 @@ static inline bool weft_try_lock(struct weft_lock *lock) {
     return weft_cas(&lock->state, &expected, WEFT_LOCK_HELD, ACQUIRE);
 }
 
+/* A no acquires the last unlock. */
+static inline bool weft_is_locked(struct weft_lock *lock) {
+    return weft_load(&lock->state, ACQUIRE) != WEFT_LOCK_FREE;
+}
+
 static inline void weft_lock(struct weft_lock *lock) {
     if (WEFT_UNLIKELY(!weft_try_lock(lock)))
         weft_lock_contended(lock);

@@ -23,6 +23,7 @@ void weft_thread_delist(void) {
     struct weft_thread *self = weft_self();
     weft_lock(&registry.lock);
     weft_list_remove(&registry.threads, &self->link);
+    weft_arena_close(&self->arena);
     weft_unlock(&registry.lock);
     self->registered = false;
 }
@@ -58,13 +59,13 @@ int weft_thread_register_or_fail(void) {
     return refusal ? weft_fail_errno(refusal, "cannot register the calling thread") : 0;
 }
 
-bool weft_thread_any(bool (*test)(struct weft_thread *thread, const void *arg), const void *arg) {
-    bool found = false;
+struct weft_link *weft_registry_lock(void) {
     weft_lock(&registry.lock);
-    for (struct weft_link *link = registry.threads.first; link && !found; link = link->next)
-        found = test(WEFT_CONTAINER(link, struct weft_thread, link), arg);
+    return registry.threads.first;
+}
+
+void weft_registry_unlock(void) {
     weft_unlock(&registry.lock);
-    return found;
 }
 
 bool weft_thread_stack_is_low(void) {

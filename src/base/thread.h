@@ -2,6 +2,7 @@
 #ifndef WEFT_BASE_THREAD_H
 #define WEFT_BASE_THREAD_H
 
+#include "base/arena.h"
 #include "base/crowding.h"
 #include "base/list.h"
 #include "base/scope.h"
@@ -16,7 +17,8 @@ enum weft_hazard_kind {
     WEFT_HAZARD_POOL_TAIL,
     WEFT_HAZARD_POOL_HEAD,
     WEFT_HAZARD_GROUP_SEGMENT,
-    WEFT_HAZARD_KINDS
+    WEFT_HAZARD_KINDS,
+    WEFT_FIRST_LASTING_HAZARD = WEFT_HAZARD_POOL_TAIL /* the ones before it are held for one call */
 };
 
 typedef WEFT_ATOMIC(const void *) weft_hazard;
@@ -32,6 +34,7 @@ struct weft_thread {
     uintptr_t stack_floor;          /* 0 until it is first needed */
     struct weft_spin_history waits;
     struct weft_crowding crowding;
+    struct weft_arena arena;
     bool registered;
     uint32_t unjoined; /* jobs; counted only in a debug build */
 
@@ -75,8 +78,13 @@ static inline bool weft_thread_register_anyway(void) {
     return refused;
 }
 
-/* Whether `test` holds for any registered thread. It runs under the registry's lock. */
-bool weft_thread_any(bool (*test)(struct weft_thread *thread, const void *arg), const void *arg);
+/* Locks the registry, and returns the first thread's link. */
+struct weft_link *weft_registry_lock(void);
+void weft_registry_unlock(void);
+
+static inline struct weft_thread *weft_thread_at(struct weft_link *link) {
+    return WEFT_CONTAINER(link, struct weft_thread, link);
+}
 
 /* Whether half of the calling thread's stack is used, so that it should take on no more work. */
 bool weft_thread_stack_is_low(void);

@@ -57,7 +57,7 @@ int weft_call_begin(struct weft_call *call, weft_pool *pool) {
     scope->pool = pool;
     scope->token = &call->token;
     scope->fp_mode = weft_os_fp_get();
-    weft_frame_enter(&call->frame);
+    weft_frame_enter(&call->frame, scope->fp_mode);
 
     if (call->guest) {
         call->guest->outer = self->station;

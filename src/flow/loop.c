@@ -174,10 +174,10 @@ static int take_over(void *arg) {
 /* For a loop that has been faster on one thread. If it is slow or blocks this time, a worker takes
  * over what is left of it within a millisecond. */
 static void run_alone(struct part *whole) {
-    enum { STEPS = 4 };
+    enum { MOST_STEPS = 4 };
     weft_job rescue;
     weft_fork_shared(&rescue, take_over, whole, true);
-    size_t step = weft_divide_up(whole->end, STEPS);
+    size_t step = weft_divide_up(whole->end, WEFT_MIN(whole->count, MOST_STEPS));
     for (size_t next = 0; next < whole->end; next += step) {
         step = WEFT_MIN(step, whole->end - next);
         if (!weft_cas(&whole->next, &next, next + step, RELAXED) ||

@@ -119,6 +119,16 @@ void weft_os_free(void *memory, size_t size);
 void *weft_os_alloc_lines(size_t size);
 void weft_os_free_lines(void *memory, size_t size);
 
+/* Marks a freed part of a block for AddressSanitizer, until the block itself is freed. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#define weft_os_poison ASAN_POISON_MEMORY_REGION
+#define weft_os_unpoison ASAN_UNPOISON_MEMORY_REGION
+#else
+#define weft_os_poison(memory, size) ((void)0)
+#define weft_os_unpoison(memory, size) ((void)0)
+#endif
+
 /* NULL is the system's. False, with nothing changed, once anything has been allocated. */
 bool weft_os_set_allocator(const weft_allocator *allocator);
 

@@ -19,9 +19,11 @@ static void delete_segment(struct weft_retired *retired) {
 }
 
 void weft_fifo_init(struct weft_fifo *fifo) {
-    *fifo = (struct weft_fifo){.head_segment = {&fifo->first},
-                               .first = {.capacity = WEFT_FIRST_SLOTS, .embedded = true},
-                               .tail_segment = {&fifo->first}};
+    memset(fifo, 0, sizeof *fifo);
+    fifo->first.capacity = WEFT_FIRST_SLOTS;
+    fifo->first.embedded = true;
+    weft_atomic_init(&fifo->head_segment, &fifo->first);
+    weft_atomic_init(&fifo->tail_segment, &fifo->first);
 }
 
 void weft_fifo_destroy(struct weft_fifo *fifo) {

@@ -55,6 +55,12 @@ static inline struct weft_slot *weft_segment_slots(struct weft_segment *segment)
     return (struct weft_slot *)(void *)((char *)segment + sizeof *segment);
 }
 
+/* The first segment lasts as long as the queue, so a short-lived queue never sets a hazard. */
+static inline struct weft_segment *weft_fifo_protect(struct weft_fifo *fifo, weft_hazard *hazard,
+                                                     const weft_atomic_pointer *end) {
+    return weft_hazard_protect(hazard, end, &fifo->first);
+}
+
 /* ---- Producers: reserve a slot, fill it, publish it. A slot may be abandoned instead. ---- */
 
 struct weft_reservation {
@@ -69,7 +75,7 @@ void weft_fifo_overtake(struct weft_reservation reservation);
 static inline struct weft_slot *weft_fifo_reserve(struct weft_fifo *fifo, weft_hazard *hazard,
                                                   struct weft_reservation *reservation) {
     for (;;) {
-        struct weft_segment *segment = weft_hazard_protect(hazard, &fifo->tail_segment);
+        struct weft_segment *segment = weft_fifo_protect(fifo, hazard, &fifo->tail_segment);
         uint64_t index = weft_fetch_add(&segment->reserved, 1, SEQ_CST);
         if (WEFT_LIKELY(index < segment->capacity)) {
             *reservation = (struct weft_reservation){segment, index};
@@ -100,7 +106,7 @@ static inline bool weft_fifo_publish(struct weft_reservation reservation, uint64
 
 /* The position that the next reservation will get. Acquires every earlier reservation. */
 static inline uint64_t weft_fifo_end(struct weft_fifo *fifo, weft_hazard *hazard) {
-    struct weft_segment *segment = weft_hazard_protect(hazard, &fifo->tail_segment);
+    struct weft_segment *segment = weft_fifo_protect(fifo, hazard, &fifo->tail_segment);
     uint64_t reserved = weft_load(&segment->reserved, SEQ_CST);
     return segment->base + WEFT_MIN(reserved, segment->capacity);
 }
@@ -112,7 +118,7 @@ static inline uint64_t weft_fifo_head(struct weft_fifo *fifo) {
 /* False only if nothing was published and not consumed, as a SEQ_CST load would see it. It takes no
  * lock and leaves the producers' counter alone, so it can be polled. */
 static inline bool weft_fifo_looks_ready(struct weft_fifo *fifo, weft_hazard *hazard) {
-    struct weft_segment *segment = weft_hazard_protect(hazard, &fifo->head_segment);
+    struct weft_segment *segment = weft_fifo_protect(fifo, hazard, &fifo->head_segment);
     uint64_t index = weft_fifo_head(fifo) - segment->base;
     return (index < segment->capacity &&
             weft_load(&weft_segment_slots(segment)[index].tag, SEQ_CST) != WEFT_SLOT_EMPTY) ||

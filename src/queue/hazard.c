@@ -2,22 +2,15 @@
 
 #include "base/arguments.h"
 
-struct query {
-    enum weft_hazard_kind kind;
-    const void *object;
-};
-
-static bool holds(struct weft_thread *thread, const void *arg) {
-    const struct query *query = arg;
-    for (unsigned kind = 0; kind < WEFT_HAZARD_KINDS; kind++)
-        if ((kind == query->kind || query->kind == WEFT_HAZARD_KINDS) &&
-            weft_load(&thread->hazards[kind], SEQ_CST) == query->object)
-            return true;
-    return false;
-}
-
 bool weft_hazard_is_held(enum weft_hazard_kind kind, const void *object) {
-    return weft_thread_any(holds, &(struct query){kind, object});
+    unsigned first = kind == WEFT_HAZARD_KINDS ? WEFT_FIRST_LASTING_HAZARD : kind;
+    unsigned last = WEFT_MIN(kind, WEFT_HAZARD_KINDS - 1);
+    bool held = false;
+    for (struct weft_link *link = weft_registry_lock(); link && !held; link = link->next)
+        for (unsigned i = first; i <= last && !held; i++)
+            held = weft_load(&weft_thread_at(link)->hazards[i], SEQ_CST) == object;
+    weft_registry_unlock();
+    return held;
 }
 
 /* The holder is a few instructions from letting go, unless it has lost its CPU. Polling for that

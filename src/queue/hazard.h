@@ -12,11 +12,13 @@ static inline weft_hazard *weft_own_hazard(enum weft_hazard_kind kind) {
 }
 
 /* Loads `*source`, and keeps that object from being freed until the hazard is used again. A hazard
- * left in place pins one object, and makes protecting the same one again cost only two loads. */
-static inline void *weft_hazard_protect(weft_hazard *hazard, const weft_atomic_pointer *source) {
+ * left in place pins one object, and makes protecting the same one again cost only two loads. The
+ * `immortal` object needs no protection. */
+static inline void *weft_hazard_protect(weft_hazard *hazard, const weft_atomic_pointer *source,
+                                        const void *immortal) {
     for (;;) {
         void *object = weft_load(source, SEQ_CST);
-        if (WEFT_LIKELY(weft_load(hazard, RELAXED) == object))
+        if (WEFT_LIKELY(weft_load(hazard, RELAXED) == object) || object == immortal)
             return object;
         weft_store(hazard, object, SEQ_CST); /* pairs with the load in weft_hazard_is_held */
     }
@@ -32,7 +34,8 @@ static inline void weft_hazard_clear(weft_hazard *hazard) {
     weft_store(hazard, NULL, RELEASE); /* the object's uses come before its free */
 }
 
-/* Whether any thread's hazard of this kind, or of any if WEFT_HAZARD_KINDS, names `object`. */
+/* Whether any thread's hazard of this kind, or of any lasting kind if WEFT_HAZARD_KINDS, names
+ * `object`. */
 bool weft_hazard_is_held(enum weft_hazard_kind kind, const void *object);
 
 /* Waits until none does. For the kinds that are held only within one short call. */

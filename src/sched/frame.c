@@ -10,11 +10,11 @@ static void switch_scope(struct weft_thread *self, const struct weft_scope *scop
     self->scope = scope;
 }
 
-void weft_frame_enter(struct weft_frame *frame) {
+void weft_frame_enter(struct weft_frame *frame, weft_os_fp_mode current) {
     struct weft_thread *self = weft_self();
     frame->outer = self->scope;
     frame->outer_error = weft_last_error_take();
-    frame->outer_fp_mode = weft_os_fp_get();
+    frame->outer_fp_mode = current;
     if (WEFT_UNLIKELY(frame->outer_fp_mode != frame->scope.fp_mode))
         weft_os_fp_set(frame->scope.fp_mode);
     frame->outer_unjoined = self->unjoined;
@@ -32,7 +32,8 @@ void weft_frame_leave(struct weft_frame *frame) {
 void weft_frame_enter_set(struct weft_frame *frame, struct weft_set *set) {
     frame->scope = (struct weft_scope){
         .parent = weft_self()->scope, .pool = set->pool, .group = set->group, .token = &set->token};
-    weft_frame_enter(frame);
+    /* Only a task that is helping can have left the default mode for a reason of its own. */
+    weft_frame_enter(frame, frame->scope.parent ? weft_os_fp_get() : WEFT_OS_FP_DEFAULT);
 }
 
 const char *weft_scope_label(const struct weft_scope *scope) {

@@ -37,7 +37,8 @@ int weft_group_create_sized(weft_group **result, weft_pool *pool, const weft_gro
 }
 
 void weft_group_release(weft_group *group) {
-    if (weft_fetch_sub(&group->references, 1, ACQ_REL) != 1)
+    if (weft_load(&group->references, ACQUIRE) != 1 &&
+        weft_fetch_sub(&group->references, 1, ACQ_REL) != 1)
         return;
     struct weft_station *anchor = group->anchor;
     weft_fifo_destroy(&group->set.fifo);
@@ -46,10 +47,12 @@ void weft_group_release(weft_group *group) {
 }
 
 void weft_group_finish(weft_group *group) {
-    /* A taker that came by the shelf has no reference, so wait until it is out. */
+    /* A taker that came by a shelf has no reference, so wait until it is out. */
     weft_shelf_tidy(group);
-    weft_lock(&group->set.fifo.lock);
-    weft_unlock(&group->set.fifo.lock);
+    if (weft_is_locked(&group->set.fifo.lock)) {
+        weft_lock(&group->set.fifo.lock);
+        weft_unlock(&group->set.fifo.lock);
+    }
     weft_set_close_ledger(&group->set);
     weft_group_release(group);
 }

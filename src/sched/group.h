@@ -39,8 +39,9 @@ static inline void weft_group_count_taken(weft_group *group, int64_t change) {
     weft_store(&group->taken, weft_load(&group->taken, RELAXED) + (uint64_t)change, RELAXED);
 }
 
-/* Reports that `count` taken tasks have ended. After that the group may be gone. */
-void weft_group_settle(weft_group *group, size_t count);
+/* Reports that `count` taken tasks have ended. After that the group may be gone. True if it
+ * was quiet. */
+bool weft_group_settle(weft_group *group, size_t count);
 
 static inline void weft_group_keep(weft_group *group) {
     weft_fetch_add(&group->references, 1, RELAXED);

@@ -11,7 +11,7 @@ static bool is_quiet(weft_group *group) {
     return weft_load(&group->taken, RELAXED) == 0 && weft_group_next_stamp(group) == WEFT_NO_STAMP;
 }
 
-void weft_group_settle(weft_group *group, size_t count) {
+bool weft_group_settle(weft_group *group, size_t count) {
     struct weft_event *changed = &group->set.changed;
     weft_lock(&group->set.fifo.lock);
     weft_group_count_taken(group, -(int64_t)count);
@@ -23,6 +23,7 @@ void weft_group_settle(weft_group *group, size_t count) {
         weft_event_wake(changed);
     if (orphaned)
         weft_group_finish(group);
+    return quiet;
 }
 
 static bool take_queued(weft_group *group, unsigned most, struct weft_claim *claim) {
@@ -42,8 +43,16 @@ static bool queue_looks_ready(weft_group *group) {
     return weft_fifo_looks_ready(&group->set.fifo, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT));
 }
 
+struct group_wait {
+    weft_group *group;
+    bool seen_quiet;
+};
+
 static bool group_is_quiet(void *arg, bool thorough) {
-    weft_group *group = arg;
+    const struct group_wait *wait = arg;
+    weft_group *group = wait->group;
+    if (wait->seen_quiet)
+        return true;
     if (!thorough && (weft_load(&group->taken, RELAXED) > 0 || queue_looks_ready(group)))
         return false;
     weft_lock(&group->set.fifo.lock);
@@ -61,14 +70,15 @@ static WEFT_NOINLINE bool take_one(weft_group *group, bool thorough, size_t own,
     bool took =
         others_have_tasks && weft_take_from_batches(group->set.pool, &group->set, 1, &claim);
     if (!took && queue_looks_ready(group))
-        took = take_queued(group, 1, &claim);
+        took = weft_shelf_take_one(group, &claim);
     if (took)
         *entry = claim.entries[0];
     return took;
 }
 
 static bool help_group(void *arg, bool thorough) {
-    weft_group *group = arg;
+    struct group_wait *wait = arg;
+    weft_group *group = wait->group;
     weft_pool *pool = group->set.pool;
     struct weft_station *station = weft_self()->station;
     bool holds = weft_load(&station->host, RELAXED) == station && !station->holding;
@@ -88,8 +98,7 @@ static bool help_group(void *arg, bool thorough) {
             weft_task_dispatch(station, &group->set, &frame, &entry, weft_pool_flags(pool));
         } while (take_one(group, false, ++ended, &entry));
         weft_frame_leave(&frame);
-        weft_shelf_tidy(group);
-        weft_group_settle(group, ended);
+        wait->seen_quiet = weft_group_settle(group, ended);
     }
 
     if (holds) {
@@ -100,8 +109,12 @@ static bool help_group(void *arg, bool thorough) {
 }
 
 bool weft_group_await_quiet(weft_group *group, weft_duration timeout) {
-    struct weft_wait wait = {
-        group->set.pool, &group->set.changed, group_is_quiet, help_group, group, NULL};
+    struct weft_wait wait = {group->set.pool,
+                             &group->set.changed,
+                             group_is_quiet,
+                             help_group,
+                             &(struct group_wait){group, false},
+                             NULL};
     return weft_wait(&wait, timeout);
 }
 
@@ -134,7 +147,7 @@ void weft_group_await_finish(weft_group *group) {
         weft_group_await_quiet(group, WEFT_FOREVER);
         return;
     }
-    if (group_is_quiet(group, true))
+    if (group_is_quiet(&(struct group_wait){group, false}, true))
         return;
 
     struct finishing finishing = {.group = group};

@@ -38,7 +38,7 @@ static void run_job(weft_job *job) {
     struct weft_frame frame;
     frame.scope = weft_scope_within(job->scope);
     frame.scope.job = job;
-    weft_frame_enter(&frame);
+    weft_frame_enter(&frame, weft_os_fp_get());
     int code = job->fn(job->arg);
     job->error = code ? weft_last_error_claim(code) : NULL;
     weft_frame_leave(&frame);

@@ -63,6 +63,7 @@ void weft_pool_release(weft_pool *pool) {
     weft_fifo_destroy(&pool->set.fifo);
     weft_os_cpus_destroy(pool->cpus);
     weft_os_free_lines(pool, pool_size(pool->name));
+    weft_arenas_remove_user();
 }
 
 /* Takes over `cpus`. NULL if out of memory. */
@@ -72,6 +73,7 @@ static weft_pool *make_pool(const weft_pool_config *config, weft_os_cpus *cpus) 
         weft_os_cpus_destroy(cpus);
         return NULL;
     }
+    weft_arenas_add_user();
     pool->config = *config;
     pool->config.name = weft_text_copy(pool->name, config->name);
     weft_set_init(&pool->set, pool, pool->name, config->done);
@@ -134,8 +136,11 @@ void weft_pool_finish(weft_pool *pool) {
 }
 
 bool weft_pool_adopt(weft_pool *pool) {
-    return WEFT_UNLIKELY(weft_pool_flags(pool) & WEFT_ORPHANED) && weft_pool_is_quiet(pool) &&
-           !(weft_set_raise(&pool->set, WEFT_CLOSED | WEFT_EXITING) & WEFT_EXITING);
+    if (WEFT_LIKELY((weft_pool_flags(pool) & (WEFT_DRAINING | WEFT_EXITING)) != WEFT_DRAINING) ||
+        !weft_pool_is_quiet(pool))
+        return false;
+    uint32_t before = weft_set_raise(&pool->set, WEFT_CLOSED | WEFT_EXITING);
+    return (before & WEFT_ORPHANED) && !(before & WEFT_EXITING);
 }
 
 static int destroy(weft_pool *pool) {
@@ -145,9 +150,10 @@ static int destroy(weft_pool *pool) {
     weft_pool_await_submitters(pool);
     weft_workers_notify_if_work(pool);
     if (weft_scope_is_part_of(weft_self()->scope, pool)) {
-        weft_set_raise(&pool->set, WEFT_ORPHANED);
+        weft_set_raise(&pool->set, WEFT_DRAINING | WEFT_ORPHANED);
         return 0;
     }
+    weft_set_raise(&pool->set, WEFT_DRAINING); /* lets the workers leave while we are being woken */
     weft_pool_await_quiet(pool, WEFT_FOREVER);
     weft_set_raise(&pool->set, WEFT_CLOSED | WEFT_EXITING);
     int code = weft_set_collect(&pool->set, mark);

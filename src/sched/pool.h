@@ -15,7 +15,7 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     WEFT_ATOMIC(struct weft_station *) top; /* scans go from here down; written under the lock */
     struct weft_station *bottom;
     WEFT_ATOMIC(struct weft_thread *)
-        founder;              /* started the first worker, which has taken nothing yet */
+    founder;                  /* started the first worker, which has taken nothing yet */
     weft_atomic_u32 shortage; /* why the last attempt to add a worker failed; see workers.h */
 
     /* Written as workers find and run out of work; see activity.h. */
@@ -28,6 +28,8 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     /* Written by submitters. */
     WEFT_OWN_LINE weft_atomic_u64 uncounted; /* tasks accepted, less the slots used in the queue */
     weft_atomic_u64 fence_end;               /* the queue's end after the last fence slot */
+
+    WEFT_OWN_LINE weft_atomic_u32 waits; /* changes as outside threads begin to wait; a hint */
 
     /* The workers, under the lock. */
     WEFT_OWN_LINE struct weft_lock lock;
@@ -103,7 +105,8 @@ static inline void weft_pool_keep(weft_pool *pool) {
 
 void weft_pool_release(weft_pool *pool);
 
-/* Whether the caller, having perhaps made an orphaned pool quiet, is the one to finish it. */
+/* By whoever may have made the pool quiet. If it is being destroyed, tells the workers to leave.
+ * True if it is an orphan, and the caller is the one to finish it. */
 bool weft_pool_adopt(weft_pool *pool);
 
 /* Joins the workers of a quiet pool that has WEFT_EXITING, and gives up its handle. What remains

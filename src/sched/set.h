@@ -17,7 +17,8 @@ enum {
     WEFT_PAUSED = 1 << 3,
     WEFT_NO_WORKERS = 1 << 4, /* a submit must start one before it is accepted */
     WEFT_DESTROYING = 1 << 5, /* refuses tasks from any but its own */
-    WEFT_EXITING = 1 << 6     /* all work is done, and the workers are to leave */
+    WEFT_DRAINING = 1 << 6,   /* and those already under way have returned, so quiet is final */
+    WEFT_EXITING = 1 << 7     /* all work is done, and the workers are to leave */
 };
 
 struct weft_set {

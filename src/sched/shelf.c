@@ -9,8 +9,10 @@ static weft_group *group_at(struct weft_link *link) {
 
 static void unlock_shelf(struct weft_shelf *shelf) {
     uint64_t front = shelf->groups.first ? group_at(shelf->groups.first)->shelf_stamp + 1 : 0;
-    if (front != weft_load(&shelf->front, RELAXED))
-        weft_store(&shelf->front, front, SEQ_CST); /* pairs with weft_shelf_stamp */
+    if (weft_load(&shelf->front, RELAXED) == 0)
+        weft_store(&shelf->front, front, SEQ_CST); /* news; pairs with weft_shelf_stamp */
+    else
+        weft_store(&shelf->front, front, RELEASE); /* as in weft_fifo_pop */
     weft_unlock(&shelf->lock);
 }
 
@@ -56,7 +58,7 @@ bool weft_shelf_take(struct weft_shelf *shelf, uint64_t newest, unsigned most,
     if (shelf->groups.first) {
         weft_group *group = group_at(shelf->groups.first);
         weft_lock(&group->set.fifo.lock);
-        took = weft_take_from_group(group, WEFT_MAX(newest, group->shelf_stamp), most, claim);
+        took = weft_take_from_group(group, newest, most, claim);
         refile(shelf, group);
         weft_unlock(&group->set.fifo.lock);
     }
@@ -64,14 +66,19 @@ bool weft_shelf_take(struct weft_shelf *shelf, uint64_t newest, unsigned most,
     return took;
 }
 
-void weft_shelf_tidy(weft_group *group) {
-    struct weft_shelf *shelf = weft_load(&group->shelf, RELAXED);
-    if (!shelf)
-        return;
-    weft_lock(&shelf->lock);
+bool weft_shelf_take_one(weft_group *group, struct weft_claim *claim) {
+    struct weft_shelf *shelf = weft_load(&group->shelf, ACQUIRE);
+    if (!shelf && !claim)
+        return false;
+    if (shelf)
+        weft_lock(&shelf->lock);
     weft_lock(&group->set.fifo.lock);
-    if (weft_load(&group->shelf, RELAXED) == shelf)
+    bool took = claim && weft_take_from_group(group, WEFT_NO_STAMP, 1, claim);
+    if (shelf && weft_load(&group->shelf, RELAXED) == shelf &&
+        weft_group_next_stamp(group) == WEFT_NO_STAMP)
         refile(shelf, group);
     weft_unlock(&group->set.fifo.lock);
-    unlock_shelf(shelf);
+    if (shelf)
+        unlock_shelf(shelf);
+    return took;
 }

@@ -25,12 +25,17 @@ static inline uint64_t weft_shelf_stamp(struct weft_shelf *shelf) {
 /* After a submit with this stamp: makes sure that the group is on some shelf. */
 void weft_shelf_add(struct weft_shelf *shelf, weft_group *group, uint64_t stamp);
 
-/* Takes up to `most` tasks of the first group: those that are no newer than the group's place on
- * the shelf, or than `newest`. A false may just mean that the group had to be moved or removed. */
+/* Takes up to `most` tasks of the first group, with stamps up to `newest`. A false may just mean
+ * that the group had to be moved or removed. */
 bool weft_shelf_take(struct weft_shelf *shelf, uint64_t newest, unsigned most,
                      struct weft_claim *claim);
 
-/* Takes the group off its shelf, unless it has tasks queued. */
-void weft_shelf_tidy(weft_group *group);
+/* Takes the group's first queued task, unless `claim` is NULL. If none is left then, it takes the
+ * group off whichever shelf it is on. */
+bool weft_shelf_take_one(weft_group *group, struct weft_claim *claim);
+
+static inline void weft_shelf_tidy(weft_group *group) {
+    weft_shelf_take_one(group, NULL);
+}
 
 #endif

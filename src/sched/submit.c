@@ -194,13 +194,13 @@ void weft_pool_await_submitters(weft_pool *pool) {
 
 /* ---- The forms of a task ---- */
 
-/* Takes over the `size` bytes at `record`, which hold `count` tasks. */
+/* Takes over `record`, which holds `count` tasks. */
 static int submit_record(struct weft_set *set, weft_fn fn, enum weft_slot_kind kind, void *record,
-                         size_t size, size_t count) {
+                         size_t count) {
     int code = set->group ? submit_to_group(set->group, fn, record, kind, count)
                           : submit_to_pool(set->pool, fn, record, kind, count);
     if (code != 0)
-        weft_os_free(record, size);
+        weft_arena_free(record);
     return code;
 }
 
@@ -217,15 +217,14 @@ static int submit_with(struct weft_set *set, weft_fn fn, void *arg, const weft_t
         return weft_fail_null("arg");
 
     size_t size = sizeof(struct weft_details) + config.copy_size + weft_text_size(config.name);
-    struct weft_details *details = weft_os_alloc(size);
+    struct weft_details *details = weft_arena_alloc(size);
     if (!details)
         return weft_fail_stock(WEFT_ENOMEM);
-    details->size = size;
     details->name = weft_text_copy(details->bytes + config.copy_size, config.name);
     details->done = config.done;
     details->context = config.context;
     details->arg = config.copy_size ? memcpy(details->bytes, arg, config.copy_size) : arg;
-    return submit_record(set, fn, WEFT_SLOT_DETAILED, details, size, 1);
+    return submit_record(set, fn, WEFT_SLOT_DETAILED, details, 1);
 }
 
 static int submit_copy(struct weft_set *set, weft_fn fn, const void *arg, size_t size) {
@@ -247,13 +246,13 @@ static int submit_batch(struct weft_set *set, const weft_task *tasks, size_t cou
         if (!tasks[i].fn)
             return weft_fail(WEFT_EINVAL, "tasks[%zu].fn is NULL", i);
 
-    struct weft_many *many = weft_os_alloc(weft_many_size(count));
+    struct weft_many *many = weft_arena_alloc(sizeof *many + count * sizeof *tasks);
     if (!many)
         return weft_fail_stock(WEFT_ENOMEM);
     many->count = count;
     many->taken = 0;
     memcpy(many->tasks, tasks, count * sizeof *tasks);
-    return submit_record(set, NULL, WEFT_SLOT_MANY, many, weft_many_size(count), count);
+    return submit_record(set, NULL, WEFT_SLOT_MANY, many, count);
 }
 
 int weft_submit(weft_pool *pool, weft_fn fn, void *arg) {

@@ -12,7 +12,7 @@ static bool take_from_many(struct weft_many *many, unsigned most, struct weft_cl
     }
     if (many->taken < many->count)
         return false;
-    weft_os_free(many, weft_many_size(many->count));
+    weft_arena_free(many);
     return true;
 }
 

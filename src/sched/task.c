@@ -43,7 +43,7 @@ static void finish(struct weft_set *set, struct weft_frame *frame, const struct 
         weft_clear_error();
     if (details) {
         take_on_details(frame, NULL);
-        weft_os_free(details, details->size);
+        weft_arena_free(details);
     }
 }
 

@@ -27,7 +27,6 @@ static inline uint64_t weft_tag_stamp(uint64_t tag) {
 
 /* A task's options, kept out of line so that plain tasks do not pay for them. */
 struct weft_details {
-    size_t size;
     const char *name;
     weft_done_fn done;
     void *context;
@@ -40,10 +39,6 @@ struct weft_many {
     size_t count, taken;
     weft_task tasks[];
 };
-
-static inline size_t weft_many_size(size_t count) {
-    return sizeof(struct weft_many) + count * sizeof(weft_task);
-}
 
 /* An entry's `detail` is 0 for a plain task, this if its `arg` is a weft_details, or else
  * WEFT_FIRST_INDEX plus its index in a submitted batch. */
@@ -66,8 +61,9 @@ struct weft_frame {
     uint32_t outer_unjoined;
 };
 
-/* Makes `frame->scope` the thread's, with an empty error slot, in its floating-point mode. */
-void weft_frame_enter(struct weft_frame *frame);
+/* Makes `frame->scope` the thread's, with an empty error slot, and in its floating-point mode
+ * instead of the `current` one. */
+void weft_frame_enter(struct weft_frame *frame, weft_os_fp_mode current);
 void weft_frame_leave(struct weft_frame *frame);
 
 /* Enters a scope for tasks of `set`. */

@@ -71,6 +71,8 @@ bool weft_wait(const struct weft_wait *wait, weft_duration timeout) {
     weft_instant deadline = weft_deadline(timeout);
     bool helps = wait->help && timeout == WEFT_FOREVER && weft_own_station(wait->pool) &&
                  !weft_thread_stack_is_low();
+    if (!weft_self()->station)
+        weft_store(&wait->pool->waits, weft_load(&wait->pool->waits, RELAXED) + 1, RELAXED);
     bool may_spin = wait->pool->cpu_count > 1;
     struct weft_spin spin = weft_spin_begin(&weft_self()->waits, may_spin);
 

@@ -10,6 +10,11 @@
 /* While its own sources never run dry, a worker looks this often for work stuck behind others. */
 #define PATROL_INTERVAL 100000
 
+/* A task shorter than this is not worth sending to another core. */
+#define TINY_TASK 150
+/* Keeps the promise that work waits no more than a millisecond or two. */
+#define LONGEST_DOZE 800000
+
 struct worker {
     weft_pool *pool;
     struct weft_station *station;
@@ -19,8 +24,11 @@ struct worker {
     weft_instant last_look; /* 0 if it has been idle since */
     weft_instant next_patrol;
     size_t tasks_run; /* since it last searched */
-    bool ran_job, ran_lazy_job;
+    enum { TASK, JOB, LAZY_JOB } last_work;
+    bool tasks_are_tiny; /* or not known to be otherwise */
+    uint64_t activity_at_park;
     weft_duration pause, doze;
+    uint32_t waits_seen;
     weft_instant last_park;
     struct weft_claim claim;
 };
@@ -53,7 +61,7 @@ static void run_claim(struct worker *worker) {
     bool batched = claim->count > 1;
     if (batched)
         offer_claim(worker, 1);
-    weft_workers_hand_on(pool, true);
+    weft_workers_hand_on(pool, worker->tasks_are_tiny);
 
     struct weft_frame frame;
     weft_frame_enter_set(&frame, set);
@@ -68,6 +76,7 @@ static void run_claim(struct worker *worker) {
     }
     weft_frame_leave(&frame);
     worker->tasks_run += ended;
+    worker->last_work = TASK;
     if (set->group)
         weft_group_settle(set->group, ended);
 }
@@ -104,7 +113,7 @@ static bool run_any_job(struct worker *worker, bool thorough) {
             continue;
         bool lazy = weft_forks_status(&victim->forks) & WEFT_FORKS_LAZY;
         if (weft_station_run_stolen(own, victim, NULL, thorough)) {
-            *(lazy ? &worker->ran_lazy_job : &worker->ran_job) = true;
+            worker->last_work = lazy ? LAZY_JOB : JOB;
             return true;
         }
     }
@@ -112,7 +121,7 @@ static bool run_any_job(struct worker *worker, bool thorough) {
 }
 
 /* Shelves whose stamps are equal take turns. */
-static struct weft_shelf *oldest_shelf(struct worker *worker) {
+static struct weft_shelf *oldest_shelf(struct worker *worker, uint64_t *its_stamp) {
     struct weft_station *oldest = NULL;
     uint64_t oldest_stamp = WEFT_NO_STAMP;
     WEFT_EACH_STATION (station, worker->pool) {
@@ -124,27 +133,30 @@ static struct weft_shelf *oldest_shelf(struct worker *worker) {
             oldest_stamp = stamp;
         }
     }
+    if (its_stamp)
+        *its_stamp = oldest_stamp;
     if (!oldest)
         return NULL;
     worker->last_shelf = oldest->number;
     return &oldest->shelf;
 }
 
+/* Takes what is no newer than the shelf's first group, or than the front of the pool's queue. */
 static bool take_from_shelf(struct worker *worker, struct weft_shelf *shelf) {
-    uint64_t newest = weft_stamp(weft_fifo_head(&worker->pool->set.fifo), false);
-    return shelf && weft_shelf_take(shelf, newest, worker->batch_size, &worker->claim);
+    uint64_t stamp = shelf ? weft_shelf_stamp(shelf) : WEFT_NO_STAMP;
+    uint64_t front = weft_stamp(weft_fifo_head(&worker->pool->set.fifo), false);
+    return stamp != WEFT_NO_STAMP &&
+           weft_shelf_take(shelf, WEFT_MAX(stamp, front), worker->batch_size, &worker->claim);
 }
 
-/* Takes the older of what is on the shelf, which may be NULL, and in the queue before `end`. */
-static bool take_oldest(struct worker *worker, struct weft_shelf *shelf, uint64_t end) {
+/* Takes from the pool's queue what is older than `stamp`, and before `end`. */
+static bool take_from_queue(struct worker *worker, uint64_t stamp, uint64_t end) {
     struct weft_fifo *fifo = &worker->pool->set.fifo;
-    uint64_t stamp = shelf ? weft_shelf_stamp(shelf) : WEFT_NO_STAMP;
-    uint64_t before = WEFT_MIN(weft_position_after(stamp), end);
-    if (weft_fifo_head(fifo) < before &&
-        weft_fifo_looks_ready(fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD)) &&
-        weft_take_from_pool(worker->pool, before, worker->batch_size, &worker->claim))
-        return true;
-    return stamp != WEFT_NO_STAMP && stamp / 2 <= end && take_from_shelf(worker, shelf);
+    uint64_t before = weft_position_after(stamp);
+    return weft_fifo_head(fifo) < before &&
+           weft_fifo_looks_ready(fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD)) &&
+           weft_take_from_pool(worker->pool, WEFT_MIN(before, end), worker->batch_size,
+                               &worker->claim);
 }
 
 /* With one worker the order shows, so every place is compared. Whatever is queued after the shelves
@@ -155,19 +167,27 @@ static bool take_in_order(struct worker *worker) {
     if (weft_take_from_batches(pool, NULL, 1, &worker->claim))
         return true;
     uint64_t end = weft_fifo_end(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
-    return take_oldest(worker, oldest_shelf(worker), end);
+    uint64_t stamp;
+    struct weft_shelf *shelf = oldest_shelf(worker, &stamp);
+    return take_from_queue(worker, stamp, end) ||
+           (shelf && stamp / 2 <= end &&
+            weft_shelf_take(shelf, stamp, worker->batch_size, &worker->claim));
 }
 
 /* Sizes the next batch by how long the last took. True if it is time for a patrol. */
 static bool keep_time(struct worker *worker) {
     weft_instant now = weft_os_now();
-    if (worker->last_look == 0)
+    weft_duration took = now - worker->last_look;
+    if (worker->last_look == 0) {
         worker->next_patrol = now + PATROL_INTERVAL;
-    else if (now - worker->last_look > BATCH_TIME)
-        worker->batch_size =
-            now - worker->last_look > 4 * BATCH_TIME ? 1 : (worker->batch_size + 1) / 2;
-    else if (worker->claim.count == worker->batch_size)
-        worker->batch_size = WEFT_MIN(2 * worker->batch_size, WEFT_BATCH_SIZE);
+    } else {
+        /* The allowance is for the cache misses of the claim itself. */
+        worker->tasks_are_tiny = took < (weft_duration)worker->claim.count * TINY_TASK + 2000;
+        if (took > BATCH_TIME)
+            worker->batch_size = took > 4 * BATCH_TIME ? 1 : (worker->batch_size + 1) / 2;
+        else if (worker->claim.count == worker->batch_size)
+            worker->batch_size = WEFT_MIN(2 * worker->batch_size, WEFT_BATCH_SIZE);
+    }
     worker->last_look = now;
     return now >= worker->next_patrol;
 }
@@ -189,10 +209,11 @@ static bool run_something(struct worker *worker, bool thorough) {
     } else if (weft_pool_limit(pool) == 1) {
         took = take_in_order(worker);
     } else {
-        took = take_oldest(worker, &station->shelf, UINT64_MAX);
+        took = take_from_queue(worker, weft_shelf_stamp(&station->shelf), UINT64_MAX) ||
+               take_from_shelf(worker, &station->shelf);
         if (!took && run_any_job(worker, false))
             return true;
-        took = took || take_from_shelf(worker, oldest_shelf(worker)) ||
+        took = took || take_from_shelf(worker, oldest_shelf(worker, NULL)) ||
                weft_take_from_batches(pool, NULL, WEFT_BATCH_SIZE, claim);
     }
     if (took)
@@ -207,7 +228,7 @@ static void patrol(struct worker *worker) {
     bool may_take = weft_pool_limit(pool) > 1 && !(weft_pool_flags(pool) & WEFT_PAUSED) &&
                     !weft_batch_has_tasks(&worker->station->batch) && !is_surplus(pool);
     if (may_take && (weft_take_from_batches(pool, NULL, WEFT_BATCH_SIZE, &worker->claim) ||
-                     take_from_shelf(worker, oldest_shelf(worker))))
+                     take_from_shelf(worker, oldest_shelf(worker, NULL))))
         run_fresh_claim(worker);
     worker->last_look = weft_os_now();
     worker->next_patrol = worker->last_look + PATROL_INTERVAL;
@@ -227,7 +248,7 @@ static void run_while_there_is_work(struct worker *worker, bool thorough) {
     weft_pool *pool = worker->pool;
     worker->last_look = 0;
     worker->tasks_run = 0;
-    worker->ran_job = worker->ran_lazy_job = false;
+    worker->tasks_are_tiny = true;
     while (run_something(worker, thorough) && !is_surplus(pool) &&
            weft_pool_has_work(pool, false)) {
         thorough = keep_time(worker);
@@ -244,17 +265,23 @@ static void run_while_there_is_work(struct worker *worker, bool thorough) {
 /* ---- Searching ---- */
 
 /* A worker that keeps catching up with a submitter pulls each cache line away while it is still
- * being filled. So it lets a few tasks gather, for longer while that keeps paying. */
+ * being filled. So it lets tasks gather, for as long as the last pause suggests that they will
+ * keep coming, unless somebody has begun to wait for them. */
 static void let_tasks_gather(struct worker *worker) {
-    enum { SHORTEST = 125, LONGEST = WEFT_TUNED(8000, 250) };
-    if (worker->tasks_run < 2) {
-        worker->pause = 0;
+    enum { PER_TASK = 100, LONGEST = WEFT_TUNED(8000, 250) };
+    weft_atomic_u32 *waits = &worker->pool->waits;
+    weft_duration earned = (weft_duration)WEFT_MIN(worker->tasks_run * PER_TASK, LONGEST);
+    worker->pause = worker->tasks_run < 2 ? 0 : WEFT_MIN(2 * worker->pause + PER_TASK, earned);
+    if (worker->pause == 0)
         return;
+    for (weft_instant end = weft_os_now() + worker->pause; weft_os_now() < end; weft_os_relax()) {
+        uint32_t waits_begun = weft_load(waits, RELAXED);
+        if (waits_begun != worker->waits_seen) {
+            worker->waits_seen = waits_begun;
+            worker->pause = 0;
+            return;
+        }
     }
-    worker->pause = WEFT_MIN(WEFT_MAX(2 * worker->pause, SHORTEST), LONGEST);
-    weft_spin_pause(worker->pause);
-    if (!weft_pool_has_work(worker->pool, false))
-        worker->pause /= 8;
 }
 
 /* False if the spin ended with no work in sight. */
@@ -270,18 +297,18 @@ static bool spin_for_work(struct worker *worker, struct weft_spin *spin) {
     return true;
 }
 
-/* How long to doze, or 0. A worker dozes when it has just been of little use: it was called for a
- * few tiny tasks that another could have run, or for a loop that is faster alone. */
-static weft_duration time_to_doze(struct worker *worker, bool ran, unsigned awake) {
-    enum { SHORTEST = 50000, LONGEST = 800000 };
-    if (ran && worker->ran_lazy_job)
-        return LONGEST;
-    if (awake < 2 || worker->ran_job || (!ran && worker->doze > 0))
-        return 0;
+/* How long a spare worker should doze, or 0. The longer others keep the pool going with tasks that
+ * are not worth a wake, the longer it stays out of their way. */
+static weft_duration time_to_doze(struct worker *worker, uint64_t activity, bool ran) {
+    enum { SHORTEST = 50000, OWN_EPOCHS = 4 };
     weft_instant now = weft_os_now();
-    bool again = now - worker->last_park < 2 * worker->doze + 8 * weft_wake_cost();
+    bool lively = ran || (activity - worker->activity_at_park) / WEFT_EPOCH > OWN_EPOCHS;
+    bool again = now - worker->last_park < 2 * worker->doze + 8 * weft_wake_cost() + SHORTEST;
     worker->last_park = now;
-    worker->doze = again ? WEFT_MIN(WEFT_MAX(2 * worker->doze, SHORTEST), LONGEST) : 0;
+    worker->activity_at_park = activity / WEFT_EPOCH * WEFT_EPOCH;
+    worker->doze = lively && again && worker->tasks_are_tiny
+                       ? WEFT_MIN(WEFT_MAX(2 * worker->doze, SHORTEST), LONGEST_DOZE)
+                       : 0;
     return worker->doze;
 }
 
@@ -290,22 +317,31 @@ static bool work(struct worker *worker) {
     weft_pool *pool = worker->pool;
     struct weft_sleeper sleeper = {.station = worker->station};
     bool adopted = false;
-    for (bool thorough = true;;) {
-        bool ran = (!thorough || weft_pool_has_work(pool, true)) && begin_running(pool);
+    for (bool just_woken = true;;) {
+        bool ran = (!just_woken || weft_pool_has_work(pool, true)) && begin_running(pool);
         if (ran) {
-            run_while_there_is_work(worker, thorough);
+            run_while_there_is_work(worker, just_woken);
             sleeper.idle_since = 0;
         }
         adopted = adopted || weft_pool_adopt(pool);
+
         uint64_t activity = weft_activity(pool);
         unsigned awake = weft_searching(activity) + weft_running(activity);
-        bool has_room = weft_running(activity) < weft_pool_limit(pool);
-        weft_duration doze = has_room ? time_to_doze(worker, ran, awake) : 0;
-        struct weft_spin spin =
-            weft_spin_begin(&worker->searches, pool->cpu_count > 1 && awake <= pool->cpu_count &&
-                                                   awake <= weft_pool_limit(pool));
-        thorough = doze > 0 || !has_room || !spin_for_work(worker, &spin);
-        if (thorough && !weft_workers_park(&sleeper, &spin, doze))
+        unsigned limit = weft_pool_limit(pool);
+        bool has_room = weft_running(activity) < limit;
+        /* One spinner serves a queue, and the one that was there first has a CPU to itself. */
+        bool spare = just_woken && awake > 1 && worker->last_work != JOB;
+        weft_duration doze = 0;
+        if (has_room && ran && worker->last_work == LAZY_JOB)
+            doze = LONGEST_DOZE;
+        else if (has_room && spare)
+            doze = time_to_doze(worker, activity, ran);
+
+        bool has_cpu = pool->cpu_count > 1 && (!just_woken || awake <= pool->cpu_count);
+        struct weft_spin spin = weft_spin_begin(&worker->searches, has_cpu && !spare && !doze &&
+                                                                       has_room && awake <= limit);
+        just_woken = !has_room || spare || doze > 0 || !spin_for_work(worker, &spin);
+        if (just_woken && !weft_workers_park(&sleeper, &spin, doze))
             return adopted;
     }
 }

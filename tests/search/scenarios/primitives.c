@@ -85,7 +85,7 @@ static void read_nodes(void *arg) {
     weft_hazard *hazard = weft_own_hazard(WEFT_HAZARD_POOL_HEAD);
     OK(weft_thread_register());
     for (int i = 0; i < 3; i++) {
-        struct node *node = weft_hazard_protect(hazard, &current);
+        struct node *node = weft_hazard_protect(hazard, &current, NULL);
         SIM_CHECK_EQ(node->value, 7);
         if (sim_random(2))
             weft_hazard_clear(hazard);
