@@ -9,10 +9,7 @@ static weft_group *group_at(struct weft_link *link) {
 
 static void unlock_shelf(struct weft_shelf *shelf) {
     uint64_t front = shelf->groups.first ? group_at(shelf->groups.first)->shelf_stamp + 1 : 0;
-    if (weft_load(&shelf->front, RELAXED) == 0)
-        weft_store(&shelf->front, front, SEQ_CST); /* news; pairs with weft_shelf_stamp */
-    else
-        weft_store(&shelf->front, front, RELEASE); /* as in weft_fifo_pop */
+    weft_store(&shelf->front, front, RELEASE); /* as in weft_fifo_pop */
     weft_unlock(&shelf->lock);
 }
 
@@ -31,7 +28,10 @@ void weft_shelf_add(struct weft_shelf *shelf, weft_group *group, uint64_t stamp)
         return;
     struct weft_shelf *none = NULL;
     weft_lock(&shelf->lock);
-    if (weft_cas(&group->shelf, &none, shelf, ACQUIRE))
+    /* First, since other submitters rely on this shelf as soon as the group names it. */
+    if (stamp < weft_load(&shelf->front, RELAXED) - 1)
+        weft_store(&shelf->front, stamp + 1, SEQ_CST); /* pairs with weft_shelf_stamp */
+    if (weft_cas(&group->shelf, &none, shelf, ACQ_REL))
         insert(shelf, group, stamp);
     unlock_shelf(shelf);
 }
