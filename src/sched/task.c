@@ -72,13 +72,14 @@ void weft_task_run_fully(struct weft_station *station, struct weft_set *set,
 void weft_task_discard(struct weft_set *set, struct weft_frame *frame,
                        const struct weft_entry *entry) {
     weft_pool *pool = set->pool;
-    weft_ledger_note_drop(&set->ledger);
-    if (set->group && (weft_pool_flags(pool) & WEFT_STOPPED))
-        weft_ledger_note_drop(&pool->set.ledger);
+    bool by_pool = set->group && (weft_pool_flags(pool) & WEFT_STOPPED);
     weft_fetch_add(&pool->discarded, 1, RELAXED);
     take_on_details(frame, details_of(entry));
     finish(set, frame, entry,
            &(weft_outcome){WEFT_ECANCELED, false, weft_error_stock(WEFT_ECANCELED)});
+    weft_ledger_note_drop(&set->ledger);
+    if (by_pool)
+        weft_ledger_note_drop(&pool->set.ledger);
 }
 
 void weft_claim_discard(const struct weft_claim *claim) {
