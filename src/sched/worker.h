@@ -1,0 +1,38 @@
+/* A worker's private state, shared by the parts of its loop. */
+#ifndef WEFT_SCHED_WORKER_H
+#define WEFT_SCHED_WORKER_H
+
+#include "sched/activity.h"
+#include "sched/pace.h"
+
+struct weft_worker {
+    weft_pool *pool;
+    struct weft_station *station;
+    struct weft_pace pace;
+    enum { WEFT_RAN_TASK, WEFT_RAN_JOB, WEFT_RAN_LAZY_JOB } last_work;
+    unsigned last_shelf; /* its station's number */
+    struct weft_claim claim;
+};
+
+/* After a blocked worker has resumed, or the pool has shrunk. */
+static inline bool weft_pool_is_overstaffed(weft_pool *pool) {
+    return weft_running(weft_activity(pool)) > weft_pool_limit(pool);
+}
+
+/* ---- choose.c ---- */
+
+/* Runs one job or one claim. False if it found nothing, which may be a passing state. */
+bool weft_worker_run_something(struct weft_worker *worker, bool thorough);
+
+/* Serves each kind of work that could otherwise wait for ever behind a queue that never drains. */
+void weft_worker_patrol(struct weft_worker *worker);
+
+/* ---- claim.c ---- */
+
+/* If the pool is paused or overstaffed, what is left stays in the batch for whoever is next. */
+void weft_worker_run_claim(struct weft_worker *worker);
+
+/* The same for a claim fresh from a queue, which may hold tasks submitted after a pause. */
+void weft_worker_run_fresh_claim(struct weft_worker *worker);
+
+#endif
