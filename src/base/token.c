@@ -24,17 +24,6 @@ struct branch {
     const struct branch *next;
 };
 
-int weft_token_code(const struct weft_token *token) {
-    for (; token; token = token->parent) {
-        int code = weft_load(&token->code, SEQ_CST);
-        if (code == 0 && token->second_parent)
-            code = weft_token_code(token->second_parent);
-        if (code != 0)
-            return code;
-    }
-    return 0;
-}
-
 void weft_token_raise(struct weft_token *token, int code) {
     weft_lock(&token->lock);
     weft_store(&token->code, code, SEQ_CST);

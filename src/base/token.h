@@ -15,7 +15,16 @@ struct weft_token {
 };
 
 /* 0, or the code to stop with. NULL is never canceled. */
-int weft_token_code(const struct weft_token *token);
+static inline int weft_token_code(const struct weft_token *token) {
+    for (; token; token = token->parent) {
+        int code = weft_load(&token->code, SEQ_CST);
+        if (WEFT_UNLIKELY(token->second_parent) && code == 0)
+            code = weft_token_code(token->second_parent);
+        if (WEFT_UNLIKELY(code != 0))
+            return code;
+    }
+    return 0;
+}
 
 /* Cancels the token, and wakes whoever sleeps under it. */
 void weft_token_raise(struct weft_token *token, int code);

@@ -53,7 +53,7 @@ int weft_call_begin(struct weft_call *call, weft_pool *pool) {
     *scope = caller ? weft_scope_within(caller) : (struct weft_scope){0};
     call->token = (struct weft_token){.parent = scope->token};
     if (scope->pool != pool)
-        call->token.second_parent = &pool->set.token;
+        *(caller ? &call->token.second_parent : &call->token.parent) = &pool->set.token;
     scope->pool = pool;
     scope->token = &call->token;
     scope->fp_mode = weft_os_fp_get();

@@ -29,7 +29,7 @@ struct part {
     bool known_short; /* so it is taken whole, with no look at the clock */
 };
 
-static void record_failure(struct loop *loop, int code, size_t index) {
+static WEFT_COLD void record_failure(struct loop *loop, int code, size_t index) {
     const struct weft_scope *scope = &loop->call.frame.scope;
     weft_failure failure = {weft_last_error_claim(code), weft_scope_label(scope), index};
     if (!weft_ledger_record(&loop->ledger, failure, &loop->call.token))
@@ -39,7 +39,7 @@ static void record_failure(struct loop *loop, int code, size_t index) {
 }
 
 /* False if the loop is to stop. */
-static bool run_range(struct loop *loop, size_t begin, size_t end, unsigned slot) {
+static inline bool run_range(struct loop *loop, size_t begin, size_t end, unsigned slot) {
     const struct weft_loop_plan *plan = &loop->plan;
     if (WEFT_UNLIKELY(weft_token_code(&loop->call.token) != 0)) {
         weft_store(&loop->skipped, true, RELAXED);

@@ -19,7 +19,6 @@ static void delete_segment(struct weft_retired *retired) {
 }
 
 void weft_fifo_init(struct weft_fifo *fifo) {
-    memset(fifo, 0, sizeof *fifo);
     fifo->first.capacity = WEFT_FIRST_SLOTS;
     fifo->first.embedded = true;
     weft_atomic_init(&fifo->head_segment, &fifo->first);

@@ -48,6 +48,7 @@ struct weft_fifo {
     weft_atomic_pointer tail_segment;
 };
 
+/* The memory is zero. */
 void weft_fifo_init(struct weft_fifo *fifo);
 void weft_fifo_destroy(struct weft_fifo *fifo);
 
@@ -144,6 +145,8 @@ static inline struct weft_slot *weft_fifo_front(struct weft_fifo *fifo, uint64_t
         *tag = weft_load(&slot->tag, SEQ_CST);
         if (*tag > WEFT_SLOT_VOID)
             return slot;
+        if (*tag == WEFT_SLOT_EMPTY && !weft_load(&segment->next, SEQ_CST))
+            return NULL;
     }
     return weft_fifo_seek(fifo, tag);
 }

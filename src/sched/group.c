@@ -21,7 +21,7 @@ int weft_group_create_sized(weft_group **result, weft_pool *pool, const weft_gro
     weft_group *group = weft_os_alloc(size);
     if (!group)
         return weft_fail_stock(WEFT_ENOMEM);
-    memset(group, 0, sizeof *group);
+    memset(group, 0, size); /* a constant size would be inlined as a slow string instruction */
     weft_set_init(&group->set, pool,
                   config.name ? weft_text_copy(group->name, config.name) : pool->name, config.done);
     group->set.group = group;

@@ -131,7 +131,7 @@ void weft_pool_finish(weft_pool *pool) {
     weft_hazard_await(WEFT_HAZARD_POOL, pool); /* guests on their way out */
     weft_set_close_ledger(&pool->set);
     for (struct weft_station *station = pool->bottom; station; station = station->above)
-        weft_station_release(station);
+        weft_station_abandon(station);
     weft_pool_release(pool);
 }
 

@@ -2,6 +2,9 @@
 
 #include "sched/pool.h"
 
+/* So large that others can release what the occupant has counted on its own. */
+#define POOL_REFERENCE ((uint64_t)1 << 62)
+
 static bool change_occupant(struct weft_station *station, uint32_t from, uint32_t to) {
     return weft_load(&station->occupant, RELAXED) == from &&
            weft_cas(&station->occupant, &from, to, SEQ_CST);
@@ -22,7 +25,7 @@ static struct weft_station *make_station(weft_pool *pool, struct weft_station *b
     station->below = below;
     station->number = below ? below->number + 1 : 0;
     weft_atomic_init(&station->occupant, WEFT_MOTHBALLED);
-    weft_atomic_init(&station->references, 1);
+    weft_atomic_init(&station->references, POOL_REFERENCE);
     weft_atomic_init(&station->members, 1);
     weft_event_init(&station->joined);
     weft_pool_keep(pool);
@@ -54,7 +57,25 @@ void weft_stations_shrink(weft_pool *pool) {
     }
 }
 
-void weft_station_release(struct weft_station *station) {
-    if (weft_fetch_sub(&station->references, 1, ACQ_REL) == 1)
+static void release_shared(struct weft_station *station, uint64_t count) {
+    if (weft_fetch_sub(&station->references, count, ACQ_REL) == count)
         weft_pool_release(station->pool);
+}
+
+void weft_station_keep(struct weft_station *station) {
+    if (station == weft_self()->station)
+        station->own_references++;
+    else
+        weft_fetch_add(&station->references, 1, RELAXED);
+}
+
+void weft_station_release(struct weft_station *station) {
+    if (station == weft_self()->station)
+        station->own_references--;
+    else
+        release_shared(station, 1);
+}
+
+void weft_station_abandon(struct weft_station *station) {
+    release_shared(station, POOL_REFERENCE - station->own_references);
 }

@@ -23,7 +23,8 @@ struct weft_station { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     unsigned number;
 
     WEFT_OWN_LINE weft_atomic_u32 occupant;
-    weft_atomic_u32 references; /* the pool's, and one for each group made here */
+    weft_atomic_u64
+        references; /* the pool's, and with `own_references` one for each group made here */
 
     /* The owner and the thieves of its jobs. */
     WEFT_OWN_LINE struct weft_forks forks;
@@ -44,6 +45,7 @@ struct weft_station { /* NOLINT(clang-analyzer-optin.performance.Padding) */
 
     /* Only the occupant writes these. */
     WEFT_OWN_LINE weft_atomic_u64 submitted, started, finished, failed;
+    uint64_t own_references;
     struct weft_station *outer; /* where a guest came from, if it was working for another pool */
     bool holding;               /* a guest has a hold on the pool, as it is running group tasks */
 };
@@ -66,11 +68,11 @@ static inline void weft_station_vacate(struct weft_station *station) {
 void weft_stations_shrink(weft_pool *pool);
 
 /* Each station keeps the pool's memory alive. Groups refer to a station and not to the pool, so
- * that workers making groups do not share a counter. */
-static inline void weft_station_keep(struct weft_station *station) {
-    weft_fetch_add(&station->references, 1, RELAXED);
-}
-
+ * that workers making groups do not share a counter, and mostly need no atomic. */
+void weft_station_keep(struct weft_station *station);
 void weft_station_release(struct weft_station *station);
+
+/* Gives up the pool's own reference, once there can be no more occupants. */
+void weft_station_abandon(struct weft_station *station);
 
 #endif
