@@ -57,7 +57,9 @@ static inline int weft_join(weft_job *job) {
     if (WEFT_UNLIKELY(!withdrawn || WEFT_LOCAL(weft_detail_this_thread)->error))
         return weft_detail_join(job, withdrawn);
     int code = job->fn(job->arg);
-    return WEFT_UNLIKELY(code) ? weft_detail_failed(code) : 0;
+    return WEFT_UNLIKELY(code || WEFT_LOCAL(weft_detail_this_thread)->error)
+               ? weft_detail_conclude(code)
+               : 0;
 }
 
 /* Runs f(f_arg) and g(g_arg), in parallel if a worker is free. Both always run to their end. If

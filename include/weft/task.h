@@ -7,7 +7,8 @@
 WEFT_BEGIN_DECLS
 
 /* 0 is success; anything else is the task's failure. It must return: no longjmp, C++ exception
- * or pthread_exit may leave it. */
+ * or pthread_exit may leave it. But if it calls fork(), the child must exec or _exit instead of
+ * returning. The same goes for jobs and loop bodies. */
 typedef int (*weft_fn)(void *arg);
 
 /* One task of a batch. */

@@ -1,8 +1,7 @@
 #include "base/arena.h"
 
+#include "base/arguments.h"
 #include "base/thread.h"
-
-#include <string.h>
 
 enum { CHUNK_SIZE = WEFT_TUNED(16384, 320), LARGEST_SHARED = WEFT_TUNED(1024, 128) };
 
@@ -51,22 +50,30 @@ static void *carve(struct weft_chunk *chunk, size_t offset, size_t size) {
     return header + 1;
 }
 
-void *weft_arena_alloc(size_t size) {
+/* Chunks start small, since one live record pins its whole chunk. */
+static bool open_chunk(struct weft_arena *arena, size_t record_size) {
+    size_t size = WEFT_MIN(4 * WEFT_MAX(arena->size, record_size), CHUNK_SIZE);
+    struct weft_chunk *chunk = make_chunk(size, STILL_OPEN);
+    if (!chunk)
+        return false;
+    /* Takes its cache lines from their last reader in one stream, not a miss at a time. */
+    memset(chunk + 1, 0, size - sizeof *chunk);
+    const void *destination = arena->destination;
+    weft_arena_close(arena);
+    *arena = (struct weft_arena){chunk, destination, sizeof *chunk, (uint32_t)size, 0};
+    return true;
+}
+
+void *weft_arena_alloc(size_t size, const void *destination) {
+    struct weft_arena *arena = &weft_self()->arena;
     size = (size + 2 * sizeof(struct header) - 1) / sizeof(struct header) * sizeof(struct header);
-    if (size > LARGEST_SHARED) {
+    if (size > LARGEST_SHARED || destination != arena->destination) {
+        arena->destination = destination;
         struct weft_chunk *own = make_chunk(sizeof *own + size, 1);
         return own ? carve(own, sizeof *own, size) : NULL;
     }
-    struct weft_arena *arena = &weft_self()->arena;
-    if (WEFT_UNLIKELY(!arena->chunk || arena->used + size > CHUNK_SIZE)) {
-        struct weft_chunk *chunk = make_chunk(CHUNK_SIZE, STILL_OPEN);
-        if (!chunk)
-            return NULL;
-        /* Takes its cache lines from their last reader in one stream, not a miss at a time. */
-        memset(chunk + 1, 0, CHUNK_SIZE - sizeof *chunk);
-        weft_arena_close(arena);
-        *arena = (struct weft_arena){.chunk = chunk, .used = sizeof *chunk};
-    }
+    if (WEFT_UNLIKELY(arena->used + size > arena->size) && !open_chunk(arena, size))
+        return NULL;
     void *record = carve(arena->chunk, arena->used, size);
     arena->used += (uint32_t)size;
     arena->records++;

@@ -9,11 +9,13 @@
 /* One thread's. Zero has no chunk. */
 struct weft_arena {
     struct weft_chunk *chunk;
-    uint32_t used, records;
+    const void *destination; /* of the last record */
+    uint32_t used, size, records;
 };
 
-/* Aligned as malloc's is; NULL if out of memory. The thread is registered, and a pool exists. */
-void *weft_arena_alloc(size_t size);
+/* Aligned as malloc's is; NULL if out of memory. The thread is registered, and a pool exists.
+ * Records for one `destination` are expected to be freed at about the same time. */
+void *weft_arena_alloc(size_t size, const void *destination);
 void weft_arena_free(void *record);
 
 /* Gives up the chunk, as its thread ends. */

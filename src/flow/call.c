@@ -31,8 +31,10 @@ static int take_station(struct weft_call *call, weft_pool *pool) {
     uint32_t flags = weft_pool_flags(pool);
     if (WEFT_UNLIKELY(flags & (WEFT_CLOSED | WEFT_DESTROYING)) &&
         !weft_scope_is_part_of(weft_self()->scope, pool)) {
-        int code = weft_pool_check_open(pool, flags);
+        weft_pool_keep(pool);
         leave_station(station);
+        int code = weft_set_refuse(&pool->set, WEFT_ECLOSED);
+        weft_pool_release(pool);
         return code;
     }
     call->guest = station;

@@ -52,7 +52,7 @@ bool weft_detail_unshare(weft_job *job) {
     return withdrawn;
 }
 
-int weft_detail_failed(int code) {
+int weft_detail_conclude(int code) {
     return weft_last_error_set(weft_last_error_claim_all(code));
 }
 
@@ -61,7 +61,7 @@ static struct weft_verdict finish_job(weft_job *job, bool withdrawn) {
     if (!withdrawn) {
         weft_station_await_job(weft_self()->station, job);
         note_joined(job);
-        return (struct weft_verdict){.error = job->error};
+        return (struct weft_verdict){job->error, job->of.report};
     }
     struct weft_verdict saved = weft_last_error_take();
     struct weft_verdict verdict = weft_last_error_claim_all(job->fn(job->arg));
@@ -75,7 +75,7 @@ int weft_detail_join(weft_job *job, bool withdrawn) {
 }
 
 int weft_detail_join_after(weft_job *job, int code) {
-    code = weft_detail_failed(code);
+    code = weft_detail_conclude(code);
     struct weft_verdict second = finish_job(job, weft_unfork(job));
     if (second.error) {
         const struct weft_scope *scope = weft_self()->scope;

@@ -49,7 +49,7 @@ struct weft_advice weft_habit_advise(uintptr_t identity, size_t count, unsigned 
     struct weft_advice advice = {WEFT_LOOP_UNKNOWN, 0, identity, count, threads};
     if (fits(habit, identity, count))
         advice.manner = manner_of(habit);
-    if (advice.manner == WEFT_LOOP_UNKNOWN || habit->on_trial || habit->left % TIME_ONE_IN == 0)
+    if (advice.manner != WEFT_LOOP_ALONE || habit->on_trial || habit->left % TIME_ONE_IN == 0)
         advice.began = weft_os_now();
     else
         habit->left--;
@@ -59,6 +59,17 @@ struct weft_advice weft_habit_advise(uintptr_t identity, size_t count, unsigned 
 static void begin_proof(struct habit *habit) {
     habit->reign = 0;
     habit->left = (uint16_t)(PROOF << habit->doubts);
+}
+
+static void doubt(struct habit *habit) {
+    habit->doubts = (uint8_t)WEFT_MIN(habit->doubts + 1, MOST_DOUBTS);
+    begin_proof(habit);
+}
+
+void weft_habit_note_rescue(uintptr_t identity, weft_instant rescued_at) {
+    struct habit *habit = habit_of(identity);
+    if (habit->identity == identity && weft_os_now() - rescued_at > NOT_SHORT)
+        doubt(habit);
 }
 
 static void begin_reign(struct habit *habit, unsigned length) {
@@ -116,8 +127,7 @@ void weft_habit_learn(const struct weft_advice *advice) {
             begin_reign(habit, SHORTEST_REIGN);
         }
     } else if (time > NOT_SHORT) {
-        habit->doubts = (uint8_t)WEFT_MIN(habit->doubts + 1, MOST_DOUBTS);
-        begin_proof(habit);
+        doubt(habit);
     } else {
         blend(&habit->cost[advice->manner], (float)time / (float)advice->count);
         if (habit->left <= 1)

@@ -25,4 +25,7 @@ struct weft_advice weft_habit_advise(uintptr_t identity, size_t count, unsigned 
 /* After a run that was to be timed. */
 void weft_habit_learn(const struct weft_advice *advice);
 
+/* After a run, timed or not, that was meant to be alone and that a worker came to take over. */
+void weft_habit_note_rescue(uintptr_t identity, weft_instant rescued_at);
+
 #endif

@@ -15,6 +15,7 @@ enum { PARTS_ON_STACK = 4 };
 struct loop {
     struct weft_loop_plan plan;
     weft_atomic_u32 skipped; /* a cancellation left iterations undone */
+    weft_instant rescued_at;
     struct weft_ledger ledger;
     struct weft_call call;
 };
@@ -164,6 +165,7 @@ static void run_shared(size_t begin, const struct part *whole) {
 
 static int take_over(void *arg) {
     struct part *whole = arg;
+    whole->loop->rescued_at = weft_os_now();
     run_shared(
         weft_exchange(&whole->next, whole->end, RELAXED),
         &(struct part){
@@ -184,8 +186,10 @@ static void run_alone(struct part *whole) {
             !run_units(whole->loop, next, step, 0))
             break;
     }
-    if (!weft_unfork(&rescue))
-        weft_join(&rescue);
+    if (weft_unfork(&rescue))
+        return;
+    weft_join(&rescue);
+    weft_habit_note_rescue(whole->loop->plan.identity, whole->loop->rescued_at);
 }
 
 int weft_loop_run(weft_pool *pool, const struct weft_loop_plan *plan) {

@@ -71,10 +71,8 @@ bool weft_fifo_grow(struct weft_fifo *fifo, struct weft_segment *full) {
 static void retire_head(struct weft_fifo *fifo, struct weft_segment *segment, void *next) {
     move_tail(fifo, segment, next);
     weft_store(&fifo->head_segment, next, SEQ_CST);
-    if (segment->embedded)
-        return;
-    weft_graveyard_add(&fifo->graveyard, &segment->retired);
-    weft_graveyard_scan(&fifo->graveyard, delete_segment);
+    if (!segment->embedded)
+        weft_graveyard_retire(&fifo->graveyard, &segment->retired, delete_segment);
 }
 
 /* Marks the unpublished slots before this one, so that whoever looks at the front knows to look
@@ -134,7 +132,9 @@ bool weft_fifo_has_items(struct weft_fifo *fifo, weft_hazard *hazard) {
 }
 
 void weft_fifo_trim(struct weft_fifo *fifo) {
+    enum { FEW = 16 }; /* more are pinned by idle threads, and looking again would not help */
     weft_lock(&fifo->lock);
-    weft_graveyard_scan(&fifo->graveyard, delete_segment);
+    if (fifo->graveyard.count <= FEW)
+        weft_graveyard_scan(&fifo->graveyard, delete_segment);
     weft_unlock(&fifo->lock);
 }

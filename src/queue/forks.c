@@ -29,7 +29,7 @@ static void share_from(struct weft_forks *forks, uintptr_t top) {
             break; /* a forced steal has shared it already */
         weft_store(&job->state, WEFT_JOB_OFFERED, RELAXED);
         weft_store(&job->below, 0, RELAXED);
-        job->scope = forks->scope;
+        job->of.scope = forks->scope;
         job->newer = newer;
         *(newer ? &newer->older : &forks->newest) = job;
         newer = job;

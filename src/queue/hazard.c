@@ -30,11 +30,6 @@ void weft_hazard_await(enum weft_hazard_kind kind, const void *object) {
     }
 }
 
-void weft_graveyard_add(struct weft_graveyard *graveyard, struct weft_retired *object) {
-    object->next = graveyard->first;
-    graveyard->first = object;
-}
-
 static void sweep(struct weft_graveyard *graveyard, weft_deleter deleter, bool spare_held) {
     struct weft_retired **from = &graveyard->first;
     while (*from) {
@@ -43,9 +38,19 @@ static void sweep(struct weft_graveyard *graveyard, weft_deleter deleter, bool s
             from = &object->next;
         } else {
             *from = object->next;
+            graveyard->count--;
             deleter(object);
         }
     }
+    graveyard->survivors = graveyard->count;
+}
+
+void weft_graveyard_retire(struct weft_graveyard *graveyard, struct weft_retired *object,
+                           weft_deleter deleter) {
+    object->next = graveyard->first;
+    graveyard->first = object;
+    if (++graveyard->count >= 2 * graveyard->survivors)
+        sweep(graveyard, deleter, true);
 }
 
 void weft_graveyard_scan(struct weft_graveyard *graveyard, weft_deleter deleter) {

@@ -49,11 +49,15 @@ struct weft_retired {
 /* Unreachable objects that some thread may still be using. Its owner serialises the calls. */
 struct weft_graveyard {
     struct weft_retired *first;
+    uint32_t count, survivors; /* now, and after the last scan */
 };
 
 typedef void (*weft_deleter)(struct weft_retired *object);
 
-void weft_graveyard_add(struct weft_graveyard *graveyard, struct weft_retired *object);
+/* Scans whenever the graveyard has doubled, so that idle threads which pin many objects do not make
+ * each retirement look at them all. */
+void weft_graveyard_retire(struct weft_graveyard *graveyard, struct weft_retired *object,
+                           weft_deleter deleter);
 
 /* Deletes the objects that no thread holds, which leaves at most one for each hazard. */
 void weft_graveyard_scan(struct weft_graveyard *graveyard, weft_deleter deleter);

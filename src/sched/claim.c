@@ -28,7 +28,7 @@ void weft_worker_run_claim(struct weft_worker *worker) {
     weft_workers_hand_on(pool, worker->pace.tasks_are_tiny);
 
     struct weft_frame frame;
-    weft_frame_enter_set(&frame, set);
+    weft_frame_enter_set(&frame, set, WEFT_OS_FP_DEFAULT);
     unsigned ended = 0;
     uint32_t flags = weft_pool_flags(pool);
     for (const struct weft_entry *entry = claim->entries; entry;) {

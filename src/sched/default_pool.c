@@ -62,9 +62,9 @@ int weft_pool_resolve_slowly(weft_pool **pool) {
     int code = weft_thread_register_or_fail();
     if (code != 0)
         return code;
-    if (*pool && weft_pool_is_inherited(*pool))
-        return weft_fail(WEFT_EFORKED, "pool '%s' belongs to the parent process", (*pool)->name);
     if (!*pool && scope)
         *pool = scope->pool;
+    if (*pool && weft_pool_is_inherited(*pool))
+        return weft_fail(WEFT_EFORKED, "pool '%s' belongs to the parent process", (*pool)->name);
     return *pool ? 0 : weft_pool_default(pool);
 }

@@ -29,11 +29,10 @@ void weft_frame_leave(struct weft_frame *frame) {
         weft_os_fp_set(frame->outer_fp_mode);
 }
 
-void weft_frame_enter_set(struct weft_frame *frame, struct weft_set *set) {
+void weft_frame_enter_set(struct weft_frame *frame, struct weft_set *set, weft_os_fp_mode current) {
     frame->scope = (struct weft_scope){
         .parent = weft_self()->scope, .pool = set->pool, .group = set->group, .token = &set->token};
-    /* Only a task that is helping can have left the default mode for a reason of its own. */
-    weft_frame_enter(frame, frame->scope.parent ? weft_os_fp_get() : WEFT_OS_FP_DEFAULT);
+    weft_frame_enter(frame, current);
 }
 
 const char *weft_scope_label(const struct weft_scope *scope) {

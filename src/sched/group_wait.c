@@ -93,7 +93,7 @@ static bool help_group(void *arg, bool thorough) {
     struct weft_entry entry;
     if (take_one(group, thorough, 0, &entry)) {
         struct weft_frame frame;
-        weft_frame_enter_set(&frame, &group->set);
+        weft_frame_enter_set(&frame, &group->set, weft_os_fp_get());
         do {
             weft_task_dispatch(station, &group->set, &frame, &entry, weft_pool_flags(pool));
         } while (take_one(group, false, ++ended, &entry));

@@ -29,18 +29,20 @@ static bool accept(const weft_job *job, void *arg) {
     if (theft->awaited)
         return host == weft_load(&theft->thief->host, RELAXED) &&
                (!host || weft_load(&host->members, SEQ_CST) <= weft_pool_limit(host->pool)) &&
-               weft_scope_is_part_of(job->scope, theft->awaited);
+               weft_scope_is_part_of(job->of.scope, theft->awaited);
     theft->host = host;
     return !host || take_seat(host);
 }
 
 static void run_job(weft_job *job) {
     struct weft_frame frame;
-    frame.scope = weft_scope_within(job->scope);
+    frame.scope = weft_scope_within(job->of.scope);
     frame.scope.job = job;
     weft_frame_enter(&frame, weft_os_fp_get());
     int code = job->fn(job->arg);
-    job->error = code ? weft_last_error_claim(code) : NULL;
+    struct weft_verdict verdict = code ? weft_last_error_claim_all(code) : (struct weft_verdict){0};
+    job->error = verdict.error;
+    job->of.report = verdict.report;
     weft_frame_leave(&frame);
 }
 

@@ -6,28 +6,28 @@
 #include "sched/take.h"
 #include "sched/task.h"
 
-/* ---- Admission ---- */
-
-static int fail_closed(struct weft_set *set) {
-    return weft_fail(WEFT_ECLOSED, "%s '%s' is closed", set->group ? "group" : "pool", set->name);
-}
-
-int weft_pool_check_open(weft_pool *pool, uint32_t flags) {
-    bool refuses = (flags & WEFT_CLOSED) ||
-                   ((flags & WEFT_DESTROYING) && !weft_scope_is_part_of(weft_self()->scope, pool));
-    return refuses ? fail_closed(&pool->set) : 0;
-}
+/* ---- Admission. These return 0, one of Weft's codes or an errno value, and record no error: that
+ * can run a payload's destructor, which must not happen while hazards are set. ---- */
 
 static WEFT_COLD int admit_slowly(struct weft_set *set, uint32_t flags) {
     weft_pool *pool = set->pool;
-    int code = weft_pool_check_open(pool, flags);
-    if (code == 0 && (weft_set_flags(set) & WEFT_CLOSED))
-        code = fail_closed(set);
-    if (code != 0 || !(flags & WEFT_NO_WORKERS))
-        return code;
+    if (((flags | weft_set_flags(set)) & WEFT_CLOSED) ||
+        ((flags & WEFT_DESTROYING) && !weft_scope_is_part_of(weft_self()->scope, pool)))
+        return WEFT_ECLOSED;
+    if (!(flags & WEFT_NO_WORKERS))
+        return 0;
     weft_hazard_set(weft_own_hazard(WEFT_HAZARD_POOL), pool); /* or the worker might not wait */
-    int refusal = weft_workers_ensure_one(pool);
-    return refusal ? weft_workers_fail(pool, refusal) : 0;
+    return weft_workers_ensure_one(pool);
+}
+
+WEFT_COLD int weft_set_refuse(struct weft_set *set, int refusal) {
+    if (refusal == WEFT_ENOMEM)
+        return weft_fail_stock(WEFT_ENOMEM);
+    if (refusal != WEFT_ECLOSED)
+        return weft_workers_fail(set->pool, refusal);
+    bool by_group = set->group && (weft_set_flags(set) & WEFT_CLOSED);
+    return weft_fail(WEFT_ECLOSED, "%s '%s' is closed", by_group ? "group" : "pool",
+                     by_group ? set->name : set->pool->name);
 }
 
 enum { GATES = WEFT_CLOSED | WEFT_DESTROYING | WEFT_NO_WORKERS };
@@ -52,7 +52,7 @@ static inline int push(struct weft_set *set, weft_hazard *hazard, weft_fn fn, vo
         struct weft_reservation reservation;
         struct weft_slot *slot = weft_fifo_reserve(&set->fifo, hazard, &reservation);
         if (WEFT_UNLIKELY(!slot))
-            return weft_fail_stock(WEFT_ENOMEM);
+            return WEFT_ENOMEM;
         *position = weft_reserved_position(reservation);
         int code = admit(set);
         slot->fn = fn;
@@ -86,7 +86,7 @@ static inline int submit_to_pool(weft_pool *pool, weft_fn fn, void *arg, enum we
     }
     weft_hazard_clear(hazard);
     weft_crowding_after(crowding, pool, position);
-    return code;
+    return WEFT_UNLIKELY(code) ? weft_set_refuse(&pool->set, code) : 0;
 }
 
 static uint64_t queue_end(weft_pool *pool) {
@@ -178,7 +178,7 @@ static int submit_to_group(weft_group *group, weft_fn fn, void *arg, enum weft_s
     }
     weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_GROUP));
     weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_POOL));
-    return code;
+    return WEFT_UNLIKELY(code) ? weft_set_refuse(&group->set, code) : 0;
 }
 
 bool weft_pool_has_submitters(weft_pool *pool) {
@@ -217,7 +217,7 @@ static int submit_with(struct weft_set *set, weft_fn fn, void *arg, const weft_t
         return weft_fail_null("arg");
 
     size_t size = sizeof(struct weft_details) + config.copy_size + weft_text_size(config.name);
-    struct weft_details *details = weft_arena_alloc(size);
+    struct weft_details *details = weft_arena_alloc(size, set->pool);
     if (!details)
         return weft_fail_stock(WEFT_ENOMEM);
     details->name = weft_text_copy(details->bytes + config.copy_size, config.name);
@@ -246,7 +246,7 @@ static int submit_batch(struct weft_set *set, const weft_task *tasks, size_t cou
         if (!tasks[i].fn)
             return weft_fail(WEFT_EINVAL, "tasks[%zu].fn is NULL", i);
 
-    struct weft_many *many = weft_arena_alloc(sizeof *many + count * sizeof *tasks);
+    struct weft_many *many = weft_arena_alloc(sizeof *many + count * sizeof *tasks, set->pool);
     if (!many)
         return weft_fail_stock(WEFT_ENOMEM);
     many->count = count;

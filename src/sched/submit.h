@@ -4,8 +4,8 @@
 
 #include "sched/pool.h"
 
-/* Fails with WEFT_ECLOSED if a pool with these flags refuses the caller's work. */
-int weft_pool_check_open(weft_pool *pool, uint32_t flags);
+/* Fails with the error for WEFT_ECLOSED, WEFT_ENOMEM or the errno value of a worker's start. */
+int weft_set_refuse(struct weft_set *set, int refusal);
 
 /* After raising a flag that submits heed: whether any may have begun too early to see it. */
 bool weft_pool_has_submitters(weft_pool *pool);

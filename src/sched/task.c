@@ -84,7 +84,7 @@ void weft_task_discard(struct weft_set *set, struct weft_frame *frame,
 
 void weft_claim_discard(const struct weft_claim *claim) {
     struct weft_frame frame;
-    weft_frame_enter_set(&frame, claim->set);
+    weft_frame_enter_set(&frame, claim->set, weft_os_fp_get());
     for (unsigned i = 0; i < claim->count; i++)
         weft_task_discard(claim->set, &frame, &claim->entries[i]);
     weft_frame_leave(&frame);

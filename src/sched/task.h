@@ -67,7 +67,7 @@ void weft_frame_enter(struct weft_frame *frame, weft_os_fp_mode current);
 void weft_frame_leave(struct weft_frame *frame);
 
 /* Enters a scope for tasks of `set`. */
-void weft_frame_enter_set(struct weft_frame *frame, struct weft_set *set);
+void weft_frame_enter_set(struct weft_frame *frame, struct weft_set *set, weft_os_fp_mode current);
 
 static inline void weft_frame_check_joined(const struct weft_frame *frame) {
     if (WEFT_CHECKS_FORKS && weft_self()->unjoined != frame->outer_unjoined)

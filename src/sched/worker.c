@@ -16,6 +16,11 @@ static bool begin_running(weft_pool *pool) {
 
 static void run_while_there_is_work(struct weft_worker *worker, bool thorough) {
     weft_pool *pool = worker->pool;
+    /* For the logger and the destructors that run between tasks, which may fork too. */
+    struct weft_scope between_tasks = {.pool = pool, .token = &pool->set.token};
+    weft_self()->scope = &between_tasks;
+    weft_self()->station = worker->station;
+    weft_forks_reset_private_end();
     weft_pace_begin_stint(&worker->pace);
     while (weft_worker_run_something(worker, thorough) && !weft_pool_is_overstaffed(pool) &&
            weft_pool_has_work(pool, false)) {
@@ -27,6 +32,8 @@ static void run_while_there_is_work(struct weft_worker *worker, bool thorough) {
         if (weft_pool_is_overstaffed(pool))
             break;
     }
+    weft_self()->scope = NULL;
+    weft_self()->station = NULL;
     weft_pool_note_drained(pool);
     if (weft_running(weft_activity_add(pool, WEFT_SEARCHING - WEFT_RUNNING)) == 0)
         weft_event_signal(&pool->set.changed);
@@ -92,7 +99,6 @@ void weft_worker_main(void *arg) {
     struct weft_station *station = arg;
     weft_pool *pool = station->pool;
     const weft_pool_config *config = &pool->config;
-    struct weft_thread *self = weft_self();
     weft_thread_enlist();
     weft_log(WEFT_LOG_DEBUG, "pool '%s': worker %u has started", pool->name, station->number);
     if (config->worker_start)
@@ -101,11 +107,8 @@ void weft_worker_main(void *arg) {
 
     weft_workers_arrive(pool);
     station->outer = NULL;
-    self->station = station;
-    weft_forks_reset_private_end();
     bool adopted =
         work(&(struct weft_worker){.pool = pool, .station = station, .pace.batch_size = 1});
-    self->station = NULL;
 
     if (config->worker_stop)
         config->worker_stop(station->number, config->worker_arg);

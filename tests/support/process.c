@@ -35,14 +35,16 @@ void *join_thread(pthread_t thread) {
     return result;
 }
 
+/* Not by listing /proc/self/task, which can stop short while a thread is ending. */
 static unsigned listed_threads(void) {
-    DIR *tasks = opendir("/proc/self/task");
-    REQUIRE(tasks != NULL);
-    unsigned count = 0;
-    for (struct dirent *entry = readdir(tasks); entry != NULL; entry = readdir(tasks))
-        count += entry->d_name[0] != '.';
-    closedir(tasks);
-    return count;
+    static const char key[] = "Threads:";
+    char line[256] = "";
+    FILE *status = fopen("/proc/self/status", "r");
+    REQUIRE(status != NULL);
+    while (strncmp(line, key, strlen(key)) != 0)
+        REQUIRE(fgets(line, sizeof line, status) != NULL);
+    REQUIRE_OK(fclose(status));
+    return (unsigned)strtoul(line + strlen(key), NULL, 10);
 }
 
 static void *count_listed_threads(void *count) {

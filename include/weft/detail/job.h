@@ -14,8 +14,11 @@ struct weft_detail_job {
     void *arg;
     WEFT_ATOMIC(uintptr_t) below; /* the next older private job; 0 once this one is shared */
     struct weft_detail_job *older, *newer; /* neighbours among the shared jobs */
-    const struct weft_scope *scope;        /* where it was forked */
-    const weft_error *error;               /* its failure, if a thief ran it */
+    union {
+        const struct weft_scope *scope; /* where it was forked, until it has run */
+        struct weft_report *report;     /* then, with `error` */
+    } of;
+    const weft_error *error; /* its failure, if a thief ran it */
     WEFT_ATOMIC(uint32_t) state;
     uint32_t depth; /* among the jobs not yet joined; only in a debug build */
 };
@@ -39,7 +42,7 @@ static inline void weft_detail_push(struct weft_detail_job *job, weft_fn fn, voi
 WEFT_API WEFT_COLD void weft_detail_share(void);
 WEFT_API WEFT_COLD bool weft_detail_unshare(struct weft_detail_job *job);
 WEFT_API WEFT_COLD int weft_detail_join(struct weft_detail_job *job, bool withdrawn);
-WEFT_API WEFT_COLD int weft_detail_failed(int code);
+WEFT_API WEFT_COLD int weft_detail_conclude(int code);
 WEFT_API WEFT_COLD int weft_detail_join_after(struct weft_detail_job *job, int code);
 WEFT_API WEFT_COLD int weft_detail_missing_fn(void *arg);
 

@@ -95,7 +95,7 @@ static void read_nodes(void *arg) {
 static void replace_nodes(void *graveyard) {
     for (int i = 0; i < 3; i++) {
         struct node *old = weft_exchange(&current, new_node(), SEQ_CST);
-        weft_graveyard_add(graveyard, &old->retired);
+        weft_graveyard_retire(graveyard, &old->retired, delete_node);
         weft_graveyard_scan(graveyard, delete_node);
     }
 }
