@@ -111,7 +111,8 @@ typedef struct {
 WEFT_API size_t weft_failure_count(void);
 
 /* Those failures, oldest first, valid as long as weft_last_error() is. The first is that error.
- * NULL past the end: WEFT_MAX_FAILURES are kept, or fewer if memory ran out. */
+ * NULL past the end: WEFT_MAX_FAILURES are kept, or fewer if memory ran out, and the rest are
+ * logged. */
 WEFT_API const weft_failure *weft_failure_at(size_t position);
 
 /* ---- Reading an error. Each accepts NULL, and then gives NULL, 0 or "". ---- */

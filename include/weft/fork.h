@@ -26,8 +26,9 @@ WEFT_BEGIN_DECLS
 typedef struct weft_detail_job weft_job;
 
 /* Runs `fn` as a task of `pool`, on the calling thread and at once, however busy the pool is, and
- * returns its result. Its jobs and loops use at most max_workers threads at a time, the caller
- * included. It inherits the calling task's cancellation, and does not start if that has come. */
+ * returns its result. Called from outside the pool, its jobs and loops use at most max_workers
+ * threads at a time, the caller included. It inherits the calling task's cancellation, and does not
+ * start if that has come. */
 WEFT_API int weft_run(weft_pool *pool, weft_fn fn, void *arg);
 
 /* Offers fn(arg) to other workers. The function that forks a job must join or unfork it, once,

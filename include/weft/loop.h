@@ -1,5 +1,6 @@
 /* Parallel loops. The caller starts on the loop at once, however busy the pool is, and free
- * workers join in, up to max_workers threads in all. Loops nest.
+ * workers join in, up to max_workers threads in all (but a pool's own task that blocks gets a
+ * stand-in). Loops nest.
  *
  * Bodies run in the caller's floating-point mode, and inherit its context and its cancellation.
  * The first failure stops the loop: ranges not yet begun are skipped, and weft_check tells the

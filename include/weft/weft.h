@@ -7,7 +7,7 @@
  * - A NULL pool means the calling task's pool, else the process's default pool.
  * - Any thread may make any call, unless its comment says otherwise.
  * - Destroy accepts NULL and always consumes the handle: once it has begun, only the object's
- *   own tasks may use it.
+ *   own tasks may use it, and no other thread may still be waiting on it.
  * - Config and statistics structs can grow. The calls that take them are inline wrappers that
  *   pass the struct's size to an exported `_sized` function, which bindings call directly. */
 #ifndef WEFT_WEFT_H

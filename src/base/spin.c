@@ -36,6 +36,11 @@ void weft_spin_pause(weft_duration duration) {
         weft_os_relax();
 }
 
+void weft_nap(weft_duration duration) {
+    weft_atomic_u32 never_woken = {0};
+    weft_os_park(&never_woken, 0, weft_deadline(duration));
+}
+
 /* A short sleep suggests that a spin would pay, but not always: with more threads than CPUs, the
  * answer comes soon only because the spinner got out of the way. So each miss doubles the evidence
  * that is needed. */

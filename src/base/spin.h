@@ -45,6 +45,9 @@ void weft_spin_slept(struct weft_spin *spin, weft_instant slept_at, weft_instant
 /* Keeps off shared memory for a while. */
 void weft_spin_pause(weft_duration duration);
 
+/* Sleeps for about this long. Nothing can wake it. */
+void weft_nap(weft_duration duration);
+
 /* Reports how long a sleeper took to run after it was woken. */
 void weft_spin_note_wake(weft_duration latency);
 

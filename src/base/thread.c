@@ -9,11 +9,13 @@ unsigned weft_process_generation;
 static struct registry {
     struct weft_lock lock;
     struct weft_list threads;
+    uint64_t last_number;
 } registry;
 
 void weft_thread_enlist(void) {
     struct weft_thread *self = weft_self();
     weft_lock(&registry.lock);
+    self->number = ++registry.last_number;
     weft_list_append(&registry.threads, &self->link);
     weft_unlock(&registry.lock);
     self->registered = true;
@@ -38,7 +40,7 @@ static void end_thread(void) {
 static void start_afresh_in_child(void) {
     struct weft_thread *self = weft_self();
     weft_process_generation++;
-    registry = (struct registry){0};
+    registry = (struct registry){.last_number = self->number};
     if (self->registered)
         weft_list_append(&registry.threads, &self->link);
     self->scope = NULL;

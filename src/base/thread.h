@@ -30,15 +30,19 @@ struct weft_thread {
     /* The thread's own. */
     const struct weft_scope *scope; /* NULL outside a task */
     struct weft_station *station;   /* its place in the pool that it works for, if any */
-    struct weft_report *report;     /* goes with the last error */
-    uintptr_t stack_floor;          /* 0 until it is first needed */
+    struct weft_pool *employer;     /* whose worker it is, if any */
+    bool must_finish_employer;
+    struct weft_report *report; /* goes with the last error */
+    uintptr_t stack_floor;      /* 0 until it is first needed */
     struct weft_spin_history waits;
     struct weft_crowding crowding;
     struct weft_arena arena;
     bool registered;
     uint32_t unjoined; /* jobs; counted only in a debug build */
 
-    struct weft_link link; /* under the registry's lock */
+    /* Under the registry's lock. */
+    struct weft_link link;
+    uint64_t number; /* from 1, rising along the list */
 };
 
 extern WEFT_THREAD_LOCAL struct weft_thread weft_this_thread __attribute__((visibility("hidden")));

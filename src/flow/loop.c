@@ -26,7 +26,7 @@ struct part {
     size_t end;
     struct loop *loop;
     struct part *parts; /* all of them */
-    unsigned count, first_slot;
+    unsigned count;
     bool known_short; /* so it is taken whole, with no look at the clock */
 };
 
@@ -117,19 +117,18 @@ static int work_from(void *arg) {
     struct part *own = arg;
     struct part *parts = own->parts;
     unsigned count = own->count;
-    unsigned number = (unsigned)(own - parts);
-    unsigned slot = own->first_slot + number;
+    unsigned slot = (unsigned)(own - parts);
 
     /* Each thread invites two more, so many threads start in few steps. */
     weft_job invitations[2];
     unsigned invited = 0;
-    for (; invited < 2 && 2 * number + 1 + invited < count; invited++)
-        weft_fork_shared(&invitations[invited], work_from, &parts[2 * number + 1 + invited], false);
+    for (; invited < 2 && 2 * slot + 1 + invited < count; invited++)
+        weft_fork_shared(&invitations[invited], work_from, &parts[2 * slot + 1 + invited], false);
 
     /* Of a short loop, a helper does only its own part: a look at the others costs more than it
      * could gain. The first thread sees to whatever is left. */
-    unsigned visits = own->known_short && number > 0 ? 1 : count;
-    for (unsigned at = number; visits-- > 0 && drain(&parts[at], slot);)
+    unsigned visits = own->known_short && slot > 0 ? 1 : count;
+    for (unsigned at = slot; visits-- > 0 && drain(&parts[at], slot);)
         at = at + 1 < count ? at + 1 : 0;
 
     while (invited-- > 0)
@@ -139,11 +138,10 @@ static int work_from(void *arg) {
 }
 
 /* Runs `whole` on up to `whole.count` threads. */
-static void run_shared(size_t begin, const struct part *whole) {
-    size_t units = whole->end - begin;
+static void run_shared(const struct part *whole, bool known_short) {
+    size_t units = whole->end;
+    size_t begin = 0;
     unsigned threads = (unsigned)WEFT_MIN(whole->count, units);
-    if (threads == 0)
-        return;
     struct part on_stack[PARTS_ON_STACK];
     struct part *on_heap =
         threads > PARTS_ON_STACK ? weft_os_alloc_lines(threads * sizeof *on_heap) : NULL;
@@ -154,8 +152,7 @@ static void run_shared(size_t begin, const struct part *whole) {
     size_t longer = units % count;
     for (unsigned i = 0; i < count; i++) {
         size_t end = begin + each + (i < longer);
-        parts[i] = (struct part){
-            {begin}, end, whole->loop, parts, count, whole->first_slot, whole->known_short};
+        parts[i] = (struct part){{begin}, end, whole->loop, parts, count, known_short};
         begin = end;
     }
     work_from(parts);
@@ -163,32 +160,48 @@ static void run_shared(size_t begin, const struct part *whole) {
         weft_os_free_lines(on_heap, threads * sizeof *on_heap);
 }
 
-static int take_over(void *arg) {
-    struct part *whole = arg;
-    whole->loop->rescued_at = weft_os_now();
-    run_shared(
-        weft_exchange(&whole->next, whole->end, RELAXED),
-        &(struct part){
-            .end = whole->end, .loop = whole->loop, .count = whole->count - 1, .first_slot = 1});
+struct rescuer {
+    struct part *whole;
+    unsigned slot;
+};
+
+/* Each rescuer invites the next, and they all share the one part. */
+static int rescue(void *arg) {
+    struct rescuer next = *(struct rescuer *)arg;
+    struct part *whole = next.whole;
+    unsigned slot = next.slot++;
+    if (slot == 1)
+        whole->loop->rescued_at = weft_os_now();
+    weft_job invitation;
+    bool invites = next.slot < whole->count && weft_load(&whole->next, RELAXED) < whole->end;
+    if (invites)
+        weft_fork_shared(&invitation, rescue, &next, false);
+    drain(whole, slot);
+    if (invites && !weft_unfork(&invitation))
+        weft_join(&invitation);
     return 0;
 }
 
-/* For a loop that has been faster on one thread. If it is slow or blocks this time, a worker takes
- * over what is left of it within a millisecond. */
+/* For a loop that has been faster on one thread. If it is slow or blocks this time, workers come to
+ * its rescue within a millisecond. */
 static void run_alone(struct part *whole) {
     enum { MOST_STEPS = 4 };
-    weft_job rescue;
-    weft_fork_shared(&rescue, take_over, whole, true);
+    weft_job invitation;
+    struct rescuer first = {whole, 1};
+    weft_fork_shared(&invitation, rescue, &first, true);
     size_t step = weft_divide_up(whole->end, WEFT_MIN(whole->count, MOST_STEPS));
     for (size_t next = 0; next < whole->end; next += step) {
         step = WEFT_MIN(step, whole->end - next);
-        if (!weft_cas(&whole->next, &next, next + step, RELAXED) ||
-            !run_units(whole->loop, next, step, 0))
+        if (!weft_cas(&whole->next, &next, next + step, RELAXED)) {
+            drain(whole, 0);
+            break;
+        }
+        if (!run_units(whole->loop, next, step, 0))
             break;
     }
-    if (weft_unfork(&rescue))
+    if (weft_unfork(&invitation))
         return;
-    weft_join(&rescue);
+    weft_join(&invitation);
     weft_habit_note_rescue(whole->loop->plan.identity, whole->loop->rescued_at);
 }
 
@@ -213,11 +226,10 @@ int weft_loop_run(weft_pool *pool, const struct weft_loop_plan *plan) {
         run_units(&loop, 0, 1, 0);
     } else if (whole.end > 1) {
         struct weft_advice advice = weft_habit_advise(plan->identity, plan->count, whole.count);
-        whole.known_short = advice.manner != WEFT_LOOP_UNKNOWN;
         if (advice.manner == WEFT_LOOP_ALONE && whole.count > 1)
             run_alone(&whole);
         else
-            run_shared(0, &whole);
+            run_shared(&whole, advice.manner != WEFT_LOOP_UNKNOWN);
         if (advice.began != 0)
             weft_habit_learn(&advice);
     }

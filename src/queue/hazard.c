@@ -13,18 +13,31 @@ bool weft_hazard_is_held(enum weft_hazard_kind kind, const void *object) {
     return held;
 }
 
-/* The holder is a few instructions from letting go, unless it has lost its CPU. Polling for that
- * rare case spares every submit a check for waiters. */
+/* The number of the first thread from `number` on that holds `object`, or 0. */
+static uint64_t next_holder(enum weft_hazard_kind kind, const void *object, uint64_t number) {
+    uint64_t holder = 0;
+    for (struct weft_link *link = weft_registry_lock(); link && !holder; link = link->next) {
+        struct weft_thread *thread = weft_thread_at(link);
+        if (thread->number >= number && weft_load(&thread->hazards[kind], ACQUIRE) == object)
+            holder = thread->number;
+    }
+    weft_registry_unlock();
+    return holder;
+}
+
+/* One thread after another, since busy ones may never all be clear at once. A holder is a few
+ * instructions from letting go, unless it has lost its CPU; polling for that rare case spares every
+ * submit a check for waiters. */
 void weft_hazard_await(enum weft_hazard_kind kind, const void *object) {
     enum { SPINS = WEFT_TUNED(50, 1), FIRST_NAP = 20000, LONGEST_NAP = 1000000 };
-    weft_atomic_u32 never_woken = {0};
     weft_duration nap = FIRST_NAP;
-    for (int spins = SPINS; weft_hazard_is_held(kind, object);) {
+    int spins = SPINS;
+    for (uint64_t holder = 1; (holder = next_holder(kind, object, holder)) != 0;) {
         if (spins > 0) {
             spins--;
             weft_os_relax();
         } else {
-            weft_os_park(&never_woken, 0, weft_deadline(nap));
+            weft_nap(nap);
             nap = WEFT_MIN(2 * nap, LONGEST_NAP);
         }
     }

@@ -38,7 +38,8 @@ static inline void weft_hazard_clear(weft_hazard *hazard) {
  * `object`. */
 bool weft_hazard_is_held(enum weft_hazard_kind kind, const void *object);
 
-/* Waits until none does. For the kinds that are held only within one short call. */
+/* Waits until each thread has been seen not to. For the kinds that are held only within one short
+ * call. */
 void weft_hazard_await(enum weft_hazard_kind kind, const void *object);
 
 /* The first member of an object that can be retired. */

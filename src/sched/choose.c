@@ -6,7 +6,8 @@
 
 /* Starts just below the thief, so that thieves spread over their victims. */
 static struct weft_station *next_victim(weft_pool *pool, struct weft_station *station) {
-    return station->below ? station->below : weft_load(&pool->top, SEQ_CST);
+    struct weft_station *below = weft_load(&station->below, SEQ_CST);
+    return below ? below : weft_load(&pool->top, SEQ_CST);
 }
 
 static bool run_any_job(struct weft_worker *worker, bool thorough) {
@@ -56,7 +57,7 @@ static bool take_from_shelf(struct weft_worker *worker, struct weft_shelf *shelf
 /* Takes from the pool's queue what is older than `stamp`, and before `end`. */
 static bool take_from_queue(struct weft_worker *worker, uint64_t stamp, uint64_t end) {
     struct weft_fifo *fifo = &worker->pool->set.fifo;
-    uint64_t before = weft_position_after(stamp);
+    uint64_t before = weft_stamp_position(stamp);
     return weft_fifo_head(fifo) < before &&
            weft_fifo_looks_ready(fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD)) &&
            weft_take_from_pool(worker->pool, WEFT_MIN(before, end), worker->pace.batch_size,
@@ -74,7 +75,7 @@ static bool take_in_order(struct weft_worker *worker) {
     uint64_t stamp;
     struct weft_shelf *shelf = oldest_shelf(worker, &stamp);
     return take_from_queue(worker, stamp, end) ||
-           (shelf && stamp / 2 <= end &&
+           (shelf && weft_stamp_position(stamp) <= end &&
             weft_shelf_take(shelf, stamp, worker->pace.batch_size, &worker->claim));
 }
 

@@ -14,7 +14,7 @@ static bool is_stopped(struct weft_set *set) {
 static void offer_claim(struct weft_worker *worker, unsigned kept) {
     weft_batch_fill(&worker->station->batch, &worker->claim, kept);
     if (worker->claim.set->group)
-        weft_event_signal(&worker->claim.set->changed);
+        weft_group_call_helpers(worker->claim.set->group);
 }
 
 void weft_worker_run_claim(struct weft_worker *worker) {

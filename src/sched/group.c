@@ -71,7 +71,7 @@ static int destroy(weft_group *group) {
         return 0;
     }
     uint64_t mark = weft_ledger_mark(&group->set.ledger);
-    weft_group_await_finish(group);
+    weft_group_await_quiet(group, WEFT_FOREVER, true);
     await_submitters(group);
     int code = weft_set_collect(&group->set, mark);
     weft_group_finish(group);
@@ -103,7 +103,7 @@ static int shut_down(weft_group *group) {
         return code;
     close_with(group, WEFT_STOPPED);
     discard_queued(group);
-    weft_group_await_quiet(group, WEFT_FOREVER);
+    weft_group_await_quiet(group, WEFT_FOREVER, false);
     return 0;
 }
 

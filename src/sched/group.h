@@ -7,10 +7,9 @@
 
 struct weft_group {
     /* Written by takers, under the queue's lock. */
-    weft_atomic_u64 taken;       /* tasks that have left the queue and have not ended */
-    weft_atomic_u32 references;  /* the handle's, each ticket's, and those of calls under way */
-    struct weft_link shelf_link; /* this and the stamp are under the shelf's lock */
-    uint64_t shelf_stamp;
+    weft_atomic_u64 taken;          /* tasks that have left the queue and have not ended */
+    weft_atomic_u32 references;     /* the handle's, each ticket's, and those of calls under way */
+    struct weft_heap_node on_shelf; /* under the shelf's lock too */
 
     struct weft_set set;
 
@@ -20,6 +19,7 @@ struct weft_group {
     weft_atomic_u64 spent_end;  /* the same, of the latest that takes no more tasks */
     const struct weft_thread *creator;
     weft_atomic_u32 has_other_submitters;
+    weft_atomic_u32 helper_asleep; /* or about to be; other waiters have no use for new tasks */
 
     struct weft_station *anchor; /* keeps the pool's memory alive */
     size_t size;
@@ -55,12 +55,18 @@ void weft_group_finish(weft_group *group);
 /* Takes the oldest of its tasks that have not started, wherever they are. */
 bool weft_group_take(weft_group *group, unsigned most, struct weft_claim *claim);
 
-bool weft_group_await_quiet(weft_group *group, weft_duration timeout);
+/* If the caller is `destroying` the group or is one of the pool's tasks, a pause does not hold up
+ * the wait: it runs the tasks itself, or else the group is *finishing*, and workers do. */
+bool weft_group_await_quiet(weft_group *group, weft_duration timeout, bool destroying);
 
-/* The same with no timeout, and its tasks run even while the pool is paused. */
-void weft_group_await_finish(weft_group *group);
+/* After new tasks of the group have come within reach, by a SEQ_CST write. */
+static inline void weft_group_call_helpers(weft_group *group) {
+    if (WEFT_UNLIKELY(weft_load(&group->helper_asleep, SEQ_CST)) &&
+        weft_exchange(&group->helper_asleep, false, ACQUIRE))
+        weft_event_signal(&group->set.changed);
+}
 
-/* Takes one task of a group in that wait. With a NULL claim, only says whether there is one. */
+/* Takes one task of a finishing group. With a NULL claim, only says whether there is one. */
 bool weft_finishing_groups_take(weft_pool *pool, struct weft_claim *claim);
 
 #endif

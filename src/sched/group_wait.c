@@ -76,11 +76,37 @@ static WEFT_NOINLINE bool take_one(weft_group *group, bool thorough, size_t own,
     return took;
 }
 
+/* Tasks that keep spawning into the group could hold their waiter, and so its worker, for ever. If
+ * the pool's queue has stood still meanwhile, the waiter steps aside, and a stand-in serves it. */
+enum { TASKS_PER_LOOK = WEFT_TUNED(16, 2), PATIENCE = WEFT_TUNED(1000000, 100000) };
+
+struct watch {
+    weft_instant since;
+    uint64_t pool_head, group_end;
+};
+
+static void let_others_in(weft_group *group, struct watch *watch) {
+    weft_pool *pool = group->set.pool;
+    weft_instant now = weft_os_now();
+    if (watch->since != 0 && now - watch->since < PATIENCE)
+        return;
+    struct watch last = *watch;
+    *watch =
+        (struct watch){now, weft_fifo_head(&pool->set.fifo),
+                       weft_fifo_end(&group->set.fifo, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT))};
+    if (last.since != 0 && watch->pool_head == last.pool_head &&
+        watch->group_end != last.group_end &&
+        weft_fifo_looks_ready(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD)))
+        weft_wait_step_aside(pool, PATIENCE);
+}
+
 static bool help_group(void *arg, bool thorough) {
     struct group_wait *wait = arg;
     weft_group *group = wait->group;
     weft_pool *pool = group->set.pool;
     struct weft_station *station = weft_self()->station;
+    if (thorough)
+        weft_store(&group->helper_asleep, true, SEQ_CST);
     bool holds = weft_load(&station->host, RELAXED) == station && !station->holding;
     if (holds) {
         if (!thorough && !queue_looks_ready(group))
@@ -92,10 +118,13 @@ static bool help_group(void *arg, bool thorough) {
     size_t ended = 0;
     struct weft_entry entry;
     if (take_one(group, thorough, 0, &entry)) {
+        struct watch watch = {0};
         struct weft_frame frame;
         weft_frame_enter_set(&frame, &group->set, weft_os_fp_get());
         do {
             weft_task_dispatch(station, &group->set, &frame, &entry, weft_pool_flags(pool));
+            if (WEFT_UNLIKELY(ended % TASKS_PER_LOOK == TASKS_PER_LOOK - 1))
+                let_others_in(group, &watch);
         } while (take_one(group, false, ++ended, &entry));
         weft_frame_leave(&frame);
         wait->seen_quiet = weft_group_settle(group, ended);
@@ -108,13 +137,38 @@ static bool help_group(void *arg, bool thorough) {
     return ended > 0;
 }
 
-bool weft_group_await_quiet(weft_group *group, weft_duration timeout) {
-    struct weft_wait wait = {group->set.pool,
-                             &group->set.changed,
-                             group_is_quiet,
-                             help_group,
-                             &(struct group_wait){group, false},
-                             NULL};
+struct finishing {
+    struct weft_link link;
+    weft_group *group;
+};
+
+/* Has workers run the group's tasks even during a pause, for as long as the wait lasts. */
+static bool wait_finishing(const struct weft_wait *wait, weft_group *group, weft_duration timeout) {
+    weft_pool *pool = group->set.pool;
+    struct finishing finishing = {.group = group};
+    weft_lock(&pool->finishing_lock);
+    weft_list_append(&pool->finishing, &finishing.link);
+    weft_unlock(&pool->finishing_lock);
+    if (weft_pool_flags(pool) & WEFT_PAUSED)
+        weft_workers_notify(pool);
+
+    bool quiet = weft_wait(wait, timeout);
+
+    weft_lock(&pool->finishing_lock);
+    weft_list_remove(&pool->finishing, &finishing.link);
+    weft_unlock(&pool->finishing_lock);
+    return quiet;
+}
+
+bool weft_group_await_quiet(weft_group *group, weft_duration timeout, bool destroying) {
+    weft_pool *pool = group->set.pool;
+    struct group_wait state = {.group = group};
+    struct weft_wait wait = {
+        .pool = pool, .event = &group->set.changed, .is_over = group_is_quiet, .arg = &state};
+    if (timeout == WEFT_FOREVER && weft_wait_may_help(pool))
+        wait.help = help_group;
+    else if (timeout > 0 && (destroying || weft_scope_is_part_of(weft_self()->scope, pool)))
+        return group_is_quiet(&state, true) || wait_finishing(&wait, group, timeout);
     return weft_wait(&wait, timeout);
 }
 
@@ -125,43 +179,12 @@ int weft_group_wait_for(weft_group *group, weft_duration timeout) {
     if (code != 0)
         return code;
     uint64_t mark = weft_ledger_mark(&group->set.ledger);
-    return weft_group_await_quiet(group, timeout) ? weft_set_collect(&group->set, mark)
-                                                  : WEFT_EPENDING;
+    return weft_group_await_quiet(group, timeout, false) ? weft_set_collect(&group->set, mark)
+                                                         : WEFT_EPENDING;
 }
 
 int weft_group_wait(weft_group *group) {
     return weft_group_wait_for(group, WEFT_FOREVER);
-}
-
-/* ---- Finishing on a paused pool ---- */
-
-struct finishing {
-    struct weft_link link;
-    weft_group *group;
-};
-
-void weft_group_await_finish(weft_group *group) {
-    weft_pool *pool = group->set.pool;
-    /* A waiter that can help needs no worker, and one that finds all quiet needs nothing. */
-    if (weft_own_station(pool) && !weft_thread_stack_is_low()) {
-        weft_group_await_quiet(group, WEFT_FOREVER);
-        return;
-    }
-    if (group_is_quiet(&(struct group_wait){group, false}, true))
-        return;
-
-    struct finishing finishing = {.group = group};
-    weft_lock(&pool->finishing_lock);
-    weft_list_append(&pool->finishing, &finishing.link);
-    weft_unlock(&pool->finishing_lock);
-    if (weft_pool_flags(pool) & WEFT_PAUSED)
-        weft_workers_notify(pool);
-
-    weft_group_await_quiet(group, WEFT_FOREVER);
-
-    weft_lock(&pool->finishing_lock);
-    weft_list_remove(&pool->finishing, &finishing.link);
-    weft_unlock(&pool->finishing_lock);
 }
 
 static bool has_unstarted_tasks(weft_group *group) {

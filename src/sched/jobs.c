@@ -101,7 +101,7 @@ void weft_station_await_job(struct weft_station *station, weft_job *job) {
     weft_wait(&(struct weft_wait){.pool = station->pool,
                                   .event = &station->joined,
                                   .is_over = job_is_done,
-                                  .help = help_job,
+                                  .help = weft_wait_may_help(station->pool) ? help_job : NULL,
                                   .job = job,
                                   .arg = &join},
               WEFT_FOREVER);

@@ -29,6 +29,7 @@ bool weft_ledger_record(struct weft_ledger *ledger, weft_failure failure,
 void weft_ledger_note_drop(struct weft_ledger *ledger) {
     weft_lock(&ledger->lock);
     ledger->dropped = true;
+    ledger->repeating = false;
     update_state(ledger, 0);
     weft_unlock(&ledger->lock);
 }
@@ -52,6 +53,15 @@ void weft_ledger_forgive_drop(struct weft_ledger *ledger) {
 int weft_ledger_collect(struct weft_ledger *ledger, uint64_t mark, bool stopped) {
     struct weft_verdict stale = {0};
     weft_lock(&ledger->lock);
+    bool nothing_new =
+        !ledger->pending.error && (!ledger->dropped || (ledger->repeating && !stopped));
+    if (weft_ledger_mark(ledger) == mark && nothing_new) {
+        /* The pool has been restarted since this group's drop was reported. */
+        ledger->dropped = ledger->repeating = false;
+        update_state(ledger, 0);
+        weft_unlock(&ledger->lock);
+        return 0;
+    }
     /* Otherwise a wait that overlapped this one has collected, and its answer stands. */
     if (weft_ledger_mark(ledger) == mark) {
         if (ledger->pending.error || !ledger->repeating) {

@@ -17,6 +17,7 @@ struct weft_pace {
 
     weft_instant last_lap; /* 0 before a stint's first */
     weft_instant next_patrol;
+    unsigned stints;
     weft_duration pause;
     uint32_t waits_seen;
     weft_duration doze;
@@ -28,6 +29,12 @@ static inline void weft_pace_begin_stint(struct weft_pace *pace) {
     pace->last_lap = 0;
     pace->tasks_run = 0;
     pace->tasks_are_tiny = true;
+}
+
+/* True if it is time for a patrol. A trickle of tasks may never leave time for a lap or a sleep. */
+static inline bool weft_pace_end_stint(struct weft_pace *pace) {
+    enum { STINTS_PER_PATROL = WEFT_TUNED(8, 2) };
+    return ++pace->stints % STINTS_PER_PATROL == 0;
 }
 
 /* Between two claims, of which the first had `count` tasks. True if it is time for a patrol. */

@@ -125,7 +125,11 @@ int weft_pool_create_sized(weft_pool **result, const weft_pool_config *given, si
 }
 
 void weft_pool_finish(weft_pool *pool) {
-    weft_default_pool_forget(pool);
+    if (weft_self()->employer == pool) {
+        weft_self()->must_finish_employer =
+            true; /* once it has left, or it would wait for itself */
+        return;
+    }
     weft_workers_wake_all(pool);
     weft_workers_join(pool);
     weft_hazard_await(WEFT_HAZARD_POOL, pool); /* guests on their way out */
@@ -145,6 +149,7 @@ bool weft_pool_adopt(weft_pool *pool) {
 
 static int destroy(weft_pool *pool) {
     uint64_t mark = weft_ledger_mark(&pool->set.ledger);
+    weft_default_pool_forget(pool);
     weft_set_raise(&pool->set, WEFT_DESTROYING);
     weft_set_lower(&pool->set, WEFT_PAUSED);
     weft_pool_await_submitters(pool);

@@ -12,7 +12,7 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     weft_atomic_u32 limit; /* max_workers; written under the lock */
     unsigned generation;   /* of the process that made it */
     unsigned cpu_count;
-    WEFT_ATOMIC(struct weft_station *) top; /* scans go from here down; written under the lock */
+    weft_station_link top; /* scans go from here down; written under the lock */
     struct weft_station *bottom;
     WEFT_ATOMIC(struct weft_thread *)
     founder;                  /* started the first worker, which has taken nothing yet */
@@ -43,7 +43,7 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     weft_os_thread *last_to_leave;
     struct weft_event staffed; /* a start has ended, or a thread has left */
 
-    /* Groups whose destroy is waiting, and so must run even during a pause. */
+    /* Groups that must run even during a pause; see weft_group_await_quiet. */
     struct weft_lock finishing_lock;
     struct weft_list finishing;
 
@@ -56,7 +56,7 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
 
 #define WEFT_EACH_STATION(station, pool)                                                           \
     for (struct weft_station * (station) = weft_load(&(pool)->top, SEQ_CST); (station);            \
-         (station) = (station)->below)
+         (station) = weft_load(&(station)->below, SEQ_CST))
 
 static inline uint32_t weft_pool_flags(weft_pool *pool) {
     return weft_set_flags(&pool->set);

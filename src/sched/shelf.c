@@ -3,24 +3,10 @@
 #include "sched/group.h"
 #include "sched/take.h"
 
-static weft_group *group_at(struct weft_link *link) {
-    return WEFT_CONTAINER(link, weft_group, shelf_link);
-}
-
 static void unlock_shelf(struct weft_shelf *shelf) {
-    uint64_t front = shelf->groups.first ? group_at(shelf->groups.first)->shelf_stamp + 1 : 0;
+    uint64_t front = shelf->groups.least ? shelf->groups.least->key + 1 : 0;
     weft_store(&shelf->front, front, RELEASE); /* as in weft_fifo_pop */
     weft_unlock(&shelf->lock);
-}
-
-static void insert(struct weft_shelf *shelf, weft_group *group, uint64_t stamp) {
-    struct weft_link *previous = shelf->groups.last;
-    if (previous && group_at(shelf->groups.first)->shelf_stamp > stamp)
-        previous = NULL;
-    while (previous && group_at(previous)->shelf_stamp > stamp)
-        previous = previous->previous;
-    group->shelf_stamp = stamp;
-    weft_list_insert(&shelf->groups, previous, &group->shelf_link);
 }
 
 void weft_shelf_add(struct weft_shelf *shelf, weft_group *group, uint64_t stamp) {
@@ -32,13 +18,13 @@ void weft_shelf_add(struct weft_shelf *shelf, weft_group *group, uint64_t stamp)
     if (stamp < weft_load(&shelf->front, RELAXED) - 1)
         weft_store(&shelf->front, stamp + 1, SEQ_CST); /* pairs with weft_shelf_stamp */
     if (weft_cas(&group->shelf, &none, shelf, ACQ_REL))
-        insert(shelf, group, stamp);
+        weft_heap_insert(&shelf->groups, &group->on_shelf, stamp);
     unlock_shelf(shelf);
 }
 
 /* With both locks held: files the group under its next task, or leaves it off the shelf. */
 static void refile(struct weft_shelf *shelf, weft_group *group) {
-    weft_list_remove(&shelf->groups, &group->shelf_link);
+    weft_heap_remove(&shelf->groups, &group->on_shelf);
     uint64_t stamp = weft_group_next_stamp(group);
     if (stamp == WEFT_NO_STAMP) {
         /* A submitter that still sees the group shelved has published, so look once more. */
@@ -48,15 +34,15 @@ static void refile(struct weft_shelf *shelf, weft_group *group) {
         if (stamp == WEFT_NO_STAMP || !weft_cas(&group->shelf, &none, shelf, ACQUIRE))
             return;
     }
-    insert(shelf, group, stamp);
+    weft_heap_insert(&shelf->groups, &group->on_shelf, stamp);
 }
 
 bool weft_shelf_take(struct weft_shelf *shelf, uint64_t newest, unsigned most,
                      struct weft_claim *claim) {
     bool took = false;
     weft_lock(&shelf->lock);
-    if (shelf->groups.first) {
-        weft_group *group = group_at(shelf->groups.first);
+    if (shelf->groups.least) {
+        weft_group *group = WEFT_CONTAINER(shelf->groups.least, weft_group, on_shelf);
         weft_lock(&group->set.fifo.lock);
         took = weft_take_from_group(group, newest, most, claim);
         refile(shelf, group);

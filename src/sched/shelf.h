@@ -3,7 +3,7 @@
 #ifndef WEFT_SCHED_SHELF_H
 #define WEFT_SCHED_SHELF_H
 
-#include "base/list.h"
+#include "base/heap.h"
 #include "queue/batch.h"
 
 #include <weft/group.h>
@@ -12,7 +12,7 @@
 struct weft_shelf {
     struct weft_lock lock;
     weft_atomic_u64 front;   /* one more than the first group's stamp; 0 if there is none */
-    struct weft_list groups; /* in order of stamp; equals take turns */
+    struct weft_heap groups; /* by stamp; equals take turns */
 };
 
 #define WEFT_NO_STAMP UINT64_MAX

@@ -22,7 +22,6 @@ static struct weft_station *make_station(weft_pool *pool, struct weft_station *b
     if (!station)
         return NULL;
     station->pool = pool;
-    station->below = below;
     station->number = below ? below->number + 1 : 0;
     weft_atomic_init(&station->occupant, WEFT_MOTHBALLED);
     weft_atomic_init(&station->references, POOL_REFERENCE);
@@ -37,23 +36,42 @@ struct weft_station *weft_station_take(weft_pool *pool, enum weft_occupant occup
     struct weft_station *station = weft_station_try_take(pool, occupant);
     if (station)
         return station;
-    struct weft_station *top = weft_load(&pool->top, RELAXED);
-    station = top && top->above ? top->above : make_station(pool, top);
-    if (station) {
-        weft_store(&station->occupant, occupant, SEQ_CST);
-        weft_store(&pool->top, station, SEQ_CST);
-    }
+    struct weft_station *last = NULL;
+    for (station = pool->bottom;
+         station && weft_load(&station->occupant, RELAXED) != WEFT_MOTHBALLED;
+         station = station->above)
+        last = station;
+    if (!station)
+        station = make_station(pool, last);
+    if (!station)
+        return NULL;
+
+    /* Scans go down by number, so one that is standing on a mothballed station still ends. */
+    weft_station_link *link = &pool->top;
+    for (struct weft_station *next; (next = weft_load(link, RELAXED)) != last;)
+        link = &next->below;
+    weft_store(&station->below, last, RELEASE);
+    weft_store(link, station, SEQ_CST);
+    weft_store(&station->occupant, occupant, SEQ_CST);
     return station;
 }
 
+static bool try_mothball(struct weft_station *station) {
+    if (!change_occupant(station, WEFT_VACANT, WEFT_MOTHBALLED))
+        return false;
+    if (!weft_station_has_tasks(station))
+        return true;
+    weft_station_vacate(station);
+    return false;
+}
+
 void weft_stations_shrink(weft_pool *pool) {
-    struct weft_station *top = weft_load(&pool->top, RELAXED);
-    for (; top->below && change_occupant(top, WEFT_VACANT, WEFT_MOTHBALLED); top = top->below) {
-        if (weft_station_has_tasks(top)) {
-            weft_station_vacate(top);
-            return;
-        }
-        weft_store(&pool->top, top->below, SEQ_CST);
+    weft_station_link *link = &pool->top;
+    for (struct weft_station *station; (station = weft_load(link, RELAXED)) != pool->bottom;) {
+        if (try_mothball(station))
+            weft_store(link, weft_load(&station->below, RELAXED), RELEASE);
+        else
+            link = &station->below;
     }
 }
 

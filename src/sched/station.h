@@ -12,14 +12,17 @@ enum weft_occupant {
     WEFT_VACANT,
     WEFT_WORKER,
     WEFT_GUEST,
-    WEFT_MOTHBALLED /* above the pool's top station, so that scans skip it */
+    WEFT_MOTHBALLED /* unused, and left out of scans */
 };
+
+typedef WEFT_ATOMIC(struct weft_station *) weft_station_link;
 
 /* One cache line for each set of writers. */
 struct weft_station { /* NOLINT(clang-analyzer-optin.performance.Padding) */
-    /* Constant, but for `above`, which is under the pool's lock. */
+    /* Written under the pool's lock. */
     WEFT_OWN_LINE weft_pool *pool;
-    struct weft_station *below, *above;
+    weft_station_link below;    /* the next that is not mothballed */
+    struct weft_station *above; /* the next of all */
     unsigned number;
 
     WEFT_OWN_LINE weft_atomic_u32 occupant;

@@ -40,6 +40,12 @@ static inline int admit(struct weft_set *set) {
     return WEFT_UNLIKELY((flags | weft_set_flags(set)) & GATES) ? admit_slowly(set, flags) : 0;
 }
 
+/* The pool's own threads keep it alive and busy anyway, so its closer need not wait for them. */
+static inline void announce_submit(weft_pool *pool) {
+    if (!weft_own_station(pool))
+        weft_hazard_set(weft_own_hazard(WEFT_HAZARD_POOL), pool);
+}
+
 /* ---- Queueing ---- */
 
 static void count_uncounted(weft_pool *pool, int64_t change) {
@@ -74,7 +80,7 @@ static inline int submit_to_pool(weft_pool *pool, weft_fn fn, void *arg, enum we
     uint64_t position = 0;
     int code = admit(&pool->set);
     if (WEFT_LIKELY(code == 0)) {
-        weft_hazard_set(hazard, pool);
+        announce_submit(pool);
         code = push(&pool->set, weft_own_hazard(WEFT_HAZARD_POOL_TAIL), fn, arg, kind, &position);
     }
     if (WEFT_LIKELY(code == 0)) {
@@ -148,7 +154,7 @@ static int queue_in_group(weft_group *group, struct weft_station *station, weft_
         weft_shelf_add(&station->shelf, group, stamp);
     else
         issue_ticket(group, stamp);
-    weft_event_signal(&group->set.changed);
+    weft_group_call_helpers(group);
     return 0;
 }
 
@@ -168,7 +174,7 @@ static int submit_to_group(weft_group *group, weft_fn fn, void *arg, enum weft_s
         if (group->creator != weft_self() && !weft_load(&group->has_other_submitters, RELAXED))
             weft_store(&group->has_other_submitters, true, RELAXED);
         weft_hazard_set(weft_own_hazard(WEFT_HAZARD_GROUP), group);
-        weft_hazard_set(weft_own_hazard(WEFT_HAZARD_POOL), pool);
+        announce_submit(pool);
         count_submitted(pool, station, (int64_t)count);
         code = queue_in_group(group, station, fn, arg, kind);
         if (code != 0)

@@ -11,9 +11,9 @@ static inline uint64_t weft_stamp(uint64_t end, bool from_outside) {
     return 2 * end + from_outside;
 }
 
-/* The first position in the pool's queue that is newer than the stamp. */
-static inline uint64_t weft_position_after(uint64_t stamp) {
-    return stamp - stamp / 2;
+/* Slots before this position are older than a task with the stamp. */
+static inline uint64_t weft_stamp_position(uint64_t stamp) {
+    return stamp / 2;
 }
 
 /* From the pool's queue, and the groups whose tickets are in it, up to but not including the

@@ -65,12 +65,21 @@ static void sleep_blocked(const struct weft_wait *wait, uint32_t key, weft_insta
     resume(station, wait->job && !change_job_state(wait->job, WEFT_JOB_AWAITED, WEFT_JOB_STOLEN));
 }
 
+void weft_wait_step_aside(weft_pool *pool, weft_duration duration) {
+    struct weft_station *station = weft_self()->station;
+    bool is_guest = weft_load(&station->host, RELAXED) == station;
+    if (is_guest || weft_running(weft_activity(pool)) != weft_pool_limit(pool) ||
+        (weft_pool_flags(pool) & WEFT_PAUSED))
+        return; /* its place is not what the queue lacks */
+    block(station);
+    weft_nap(duration);
+    resume(station, false);
+}
+
 bool weft_wait(const struct weft_wait *wait, weft_duration timeout) {
     if (timeout == 0)
         return wait->is_over(wait->arg, true);
     weft_instant deadline = weft_deadline(timeout);
-    bool helps = wait->help && timeout == WEFT_FOREVER && weft_own_station(wait->pool) &&
-                 !weft_thread_stack_is_low();
     if (!weft_self()->station)
         weft_store(&wait->pool->waits, weft_load(&wait->pool->waits, RELAXED) + 1, RELAXED);
     bool may_spin = wait->pool->cpu_count > 1;
@@ -79,7 +88,7 @@ bool weft_wait(const struct weft_wait *wait, weft_duration timeout) {
     for (;;) {
         if (wait->is_over(wait->arg, false))
             break;
-        if (helps && wait->help(wait->arg, false)) {
+        if (wait->help && wait->help(wait->arg, false)) {
             weft_spin_paid(&spin);
             spin = weft_spin_begin(spin.history, may_spin);
             continue;
@@ -90,7 +99,7 @@ bool weft_wait(const struct weft_wait *wait, weft_duration timeout) {
         uint32_t key = weft_event_prepare(wait->event);
         if (wait->is_over(wait->arg, true))
             return true;
-        if (helps && wait->help(wait->arg, true))
+        if (wait->help && wait->help(wait->arg, true))
             continue;
         weft_instant slept_at = weft_os_now();
         if (slept_at >= deadline)

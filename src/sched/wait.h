@@ -14,7 +14,15 @@ struct weft_wait {
     weft_job *job; /* if this is a join */
 };
 
-/* False if the timeout passed first. Only a thread of the pool helps, and only without one. */
+/* Whether the caller may be given a `help`. Timed waits never are. */
+static inline bool weft_wait_may_help(weft_pool *pool) {
+    return weft_own_station(pool) && !weft_thread_stack_is_low();
+}
+
+/* Has a helping worker block for a while, if that makes room for a stand-in. */
+void weft_wait_step_aside(weft_pool *pool, weft_duration duration);
+
+/* False if the timeout passed first. */
 bool weft_wait(const struct weft_wait *wait, weft_duration timeout);
 
 /* Refuses a negative timeout, and a wait that could never end since the caller is part of it. */

@@ -32,6 +32,8 @@ static void run_while_there_is_work(struct weft_worker *worker, bool thorough) {
         if (weft_pool_is_overstaffed(pool))
             break;
     }
+    if (weft_pace_end_stint(&worker->pace) && !weft_pool_is_overstaffed(pool))
+        weft_worker_patrol(worker);
     weft_self()->scope = NULL;
     weft_self()->station = NULL;
     weft_pool_note_drained(pool);
@@ -74,24 +76,23 @@ static bool spin_for_work(struct weft_worker *worker, struct weft_spin *spin) {
     return true;
 }
 
-/* True if the worker leaves as the one that must finish an orphaned pool. */
-static bool work(struct weft_worker *worker) {
+static void work(struct weft_worker *worker) {
     weft_pool *pool = worker->pool;
     struct weft_sleeper sleeper = {.station = worker->station};
-    bool adopted = false;
     for (bool just_woken = true;;) {
         bool ran = (!just_woken || weft_pool_has_work(pool, true)) && begin_running(pool);
         if (ran) {
             run_while_there_is_work(worker, just_woken);
             sleeper.idle_since = 0;
         }
-        adopted = adopted || weft_pool_adopt(pool);
+        if (weft_pool_adopt(pool))
+            weft_pool_finish(pool);
 
         struct rest rest = plan_rest(worker, just_woken, ran);
         struct weft_spin spin = weft_spin_begin(&worker->pace.searches, rest.spins);
         just_woken = !rest.looks_again || !spin_for_work(worker, &spin);
         if (just_woken && !weft_workers_park(&sleeper, &spin, rest.doze))
-            return adopted;
+            return;
     }
 }
 
@@ -99,7 +100,9 @@ void weft_worker_main(void *arg) {
     struct weft_station *station = arg;
     weft_pool *pool = station->pool;
     const weft_pool_config *config = &pool->config;
+    struct weft_thread *self = weft_self();
     weft_thread_enlist();
+    self->employer = pool;
     weft_log(WEFT_LOG_DEBUG, "pool '%s': worker %u has started", pool->name, station->number);
     if (config->worker_start)
         config->worker_start(station->number, config->worker_arg);
@@ -107,14 +110,14 @@ void weft_worker_main(void *arg) {
 
     weft_workers_arrive(pool);
     station->outer = NULL;
-    bool adopted =
-        work(&(struct weft_worker){.pool = pool, .station = station, .pace.batch_size = 1});
+    work(&(struct weft_worker){.pool = pool, .station = station, .pace.batch_size = 1});
 
     if (config->worker_stop)
         config->worker_stop(station->number, config->worker_arg);
     weft_log(WEFT_LOG_DEBUG, "pool '%s': worker %u is leaving", pool->name, station->number);
-    weft_workers_leave(station, adopted);
-    if (adopted)
+    self->employer = NULL;
+    weft_workers_leave(station, self->must_finish_employer);
+    if (self->must_finish_employer)
         weft_pool_finish(pool);
     weft_clear_error();
     weft_thread_delist();

@@ -1,6 +1,7 @@
 #include "sched/workers.h"
 
 #include "base/log.h"
+#include "sched/sleep.h"
 #include "sched/submit.h"
 
 #include <errno.h>
@@ -40,6 +41,13 @@ static int start_worker(weft_pool *pool) {
     return refusal;
 }
 
+/* With the lock held. Threads on their way out count too, but not against their own stop hooks. */
+static bool is_at_cap(weft_pool *pool) {
+    bool is_own = weft_self()->employer == pool && !weft_self()->station;
+    return (is_own ? pool->workers : weft_load(&pool->threads, RELAXED)) >=
+           pool->config.max_threads;
+}
+
 void weft_workers_arrive(weft_pool *pool) {
     weft_lock(&pool->lock);
     pool->arriving--;
@@ -60,7 +68,7 @@ int weft_workers_ensure_one(weft_pool *pool) {
     weft_lock(&pool->lock);
     while (refusal == 0 &&
            (weft_pool_flags(pool) & (WEFT_NO_WORKERS | WEFT_EXITING)) == WEFT_NO_WORKERS) {
-        if (pool->starting > 0) {
+        if (pool->starting > 0 || is_at_cap(pool)) {
             await_staffing(pool);
         } else {
             weft_store(&pool->founder, weft_self(), RELAXED);
@@ -76,7 +84,7 @@ int weft_workers_ensure_one(weft_pool *pool) {
 int weft_workers_ensure_minimum(weft_pool *pool) {
     int refusal = 0;
     weft_lock(&pool->lock);
-    while (refusal == 0 && pool->workers < pool->min_workers &&
+    while (refusal == 0 && pool->workers < pool->min_workers && !is_at_cap(pool) &&
            !(weft_pool_flags(pool) & WEFT_EXITING))
         refusal = start_worker(pool);
     weft_unlock(&pool->lock);
@@ -124,7 +132,7 @@ bool weft_workers_add(weft_pool *pool) {
     if (none_idle && weft_pool_needs_searcher(pool, activity) &&
         weft_running(activity) + pool->arriving < weft_pool_limit(pool) &&
         !(weft_pool_flags(pool) & WEFT_EXITING)) {
-        if (pool->workers >= pool->config.max_threads)
+        if (is_at_cap(pool))
             shortage = WEFT_AT_THREAD_CAP;
         else
             refusal = start_worker(pool);
@@ -176,6 +184,8 @@ static weft_duration time_to_stay(weft_pool *pool, weft_duration idle_for) {
 }
 
 weft_duration weft_workers_retire(weft_pool *pool, weft_duration idle_for) {
+    if (weft_load(&pool->founder, RELAXED)) /* its worker is no longer on the way to any task */
+        weft_store(&pool->founder, NULL, RELAXED);
     weft_duration stay = time_to_stay(pool, idle_for);
     if (stay == 0) {
         pool->workers--;
@@ -203,10 +213,18 @@ void weft_workers_leave(struct weft_station *station, bool last_user) {
     }
     weft_station_vacate(station);
     weft_stations_shrink(pool);
+    bool was_at_cap = weft_load(&pool->threads, RELAXED) >= pool->config.max_threads;
+    if (was_at_cap)
+        weft_pool_keep(pool);
     weft_fetch_sub(&pool->threads, 1, RELEASE); /* its reader sees the stop hook's work */
     weft_event_signal(&pool->staffed);
     weft_unlock(&pool->lock);
 
+    if (was_at_cap) {
+        (void)weft_workers_ensure_minimum(pool);
+        weft_workers_notify_if_work(pool);
+        weft_pool_release(pool);
+    }
     if (previous)
         weft_os_thread_join(previous);
 }
