@@ -133,19 +133,22 @@ static void issue_ticket(weft_group *group, uint64_t stamp) {
 }
 
 /* With one worker, where order shows: keeps later tasks from sharing a ticket that is ahead of the
- * task that is about to be shelved. */
-static void fence_queue(weft_pool *pool) {
+ * task that is about to be shelved. Returns an end of the queue that no open ticket is just before.
+ */
+static uint64_t fence_queue(weft_pool *pool) {
     uint64_t end = queue_end(pool);
-    if (end != weft_load(&pool->fence_end, RELAXED) && end > weft_fifo_head(&pool->set.fifo))
-        weft_store(&pool->fence_end, push_marker(pool, WEFT_SLOT_VOID, NULL), RELAXED);
+    if (end == weft_load(&pool->fence_end, RELAXED) || end <= weft_fifo_head(&pool->set.fifo))
+        return end;
+    uint64_t fence_end = push_marker(pool, WEFT_SLOT_VOID, NULL);
+    weft_store(&pool->fence_end, fence_end, RELAXED);
+    return WEFT_MAX(fence_end, end);
 }
 
 static int queue_in_group(weft_group *group, struct weft_station *station, weft_fn fn, void *arg,
                           enum weft_slot_kind kind) {
     weft_pool *pool = group->set.pool;
-    if (station && weft_pool_limit(pool) == 1)
-        fence_queue(pool);
-    uint64_t stamp = weft_stamp(queue_end(pool), !station);
+    uint64_t end = station && weft_pool_limit(pool) == 1 ? fence_queue(pool) : queue_end(pool);
+    uint64_t stamp = weft_stamp(end, !station);
     int code = push(&group->set, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT), fn, arg,
                     weft_tag(kind, stamp), &(uint64_t){0});
     if (code != 0)
