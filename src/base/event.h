@@ -3,9 +3,10 @@
  *     sleeper:    key = prepare; if (!condition) sleep(key)
  *     signaller:  make the condition true; signal
  *
- * The condition is written and read with SEQ_CST, or under a lock. Then either the signaller sees
- * the sleeper's mark and changes the word, so that the sleep ends or never begins, or the sleeper
- * sees the condition. A mark left by a thread that did not sleep costs one needless wake. */
+ * The condition is written and read with SEQ_CST, or under a lock, or both sides swap it with
+ * release and acquire. Then either the signaller sees the sleeper's mark and changes the word, so
+ * that the sleep ends or never begins, or the sleeper sees the condition. A mark left by a thread
+ * that did not sleep costs one needless wake. */
 #ifndef WEFT_BASE_EVENT_H
 #define WEFT_BASE_EVENT_H
 
@@ -32,7 +33,7 @@ static inline void weft_event_sleep(struct weft_event *event, uint32_t key, weft
  * address, and so can come after the unlock that lets a sleeper free it. */
 static inline bool weft_event_advance(struct weft_event *event) {
     uint32_t word = weft_load(&event->word, SEQ_CST);
-    return WEFT_UNLIKELY(word & 1) && weft_cas(&event->word, &word, word + 1, SEQ_CST);
+    return WEFT_UNLIKELY(word & 1) && weft_cas(&event->word, &word, word + 1, RELAXED);
 }
 
 static inline void weft_event_wake(struct weft_event *event) {

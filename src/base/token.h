@@ -31,7 +31,7 @@ void weft_token_raise(struct weft_token *token, int code);
 
 /* Undoes that, for a token under which nothing is running. */
 static inline void weft_token_lower(struct weft_token *token) {
-    weft_store(&token->code, 0, SEQ_CST);
+    weft_store(&token->code, 0, RELAXED); /* published by the flags that let tasks in again */
 }
 
 #endif

@@ -56,7 +56,7 @@ bool weft_pool_is_quiet(weft_pool *pool) {
 }
 
 void weft_pool_hold(weft_pool *pool) {
-    weft_fetch_add(&pool->holds, 1, SEQ_CST);
+    weft_fetch_add(&pool->holds, 1, RELAXED); /* published by the next line */
     weft_activity_add(pool, WEFT_EPOCH);
 }
 

@@ -6,8 +6,8 @@
 
 /* Starts just below the thief, so that thieves spread over their victims. */
 static struct weft_station *next_victim(weft_pool *pool, struct weft_station *station) {
-    struct weft_station *below = weft_load(&station->below, SEQ_CST);
-    return below ? below : weft_load(&pool->top, SEQ_CST);
+    struct weft_station *below = weft_load(&station->below, ACQUIRE);
+    return below ? below : weft_load(&pool->top, ACQUIRE);
 }
 
 static bool run_any_job(struct weft_worker *worker, bool thorough) {

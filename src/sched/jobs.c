@@ -15,9 +15,9 @@ struct theft {
 };
 
 static bool take_seat(struct weft_station *host) {
-    uint32_t members = weft_load(&host->members, SEQ_CST);
+    uint32_t members = weft_load(&host->members, RELAXED);
     while (members < weft_pool_limit(host->pool))
-        if (weft_cas(&host->members, &members, members + 1, SEQ_CST))
+        if (weft_cas(&host->members, &members, members + 1, ACQUIRE)) /* after its last holder */
             return true;
     return false;
 }
@@ -28,7 +28,7 @@ static bool accept(const weft_job *job, void *arg) {
     struct weft_station *host = weft_load(&theft->victim->host, RELAXED);
     if (theft->awaited)
         return host == weft_load(&theft->thief->host, RELAXED) &&
-               (!host || weft_load(&host->members, SEQ_CST) <= weft_pool_limit(host->pool)) &&
+               (!host || weft_load(&host->members, ACQUIRE) <= weft_pool_limit(host->pool)) &&
                weft_scope_is_part_of(job->of.scope, theft->awaited);
     theft->host = host;
     return !host || take_seat(host);
@@ -64,9 +64,9 @@ bool weft_station_run_stolen(struct weft_station *station, struct weft_station *
     /* The joiner may now free the job. If it gave up its seat, it gets ours, so that nobody else
      * can take that and overfill the call: a thief that is itself a joiner stops helping. */
     struct weft_station *host = weft_load(&station->host, RELAXED);
-    if (weft_exchange(&job->state, WEFT_JOB_DONE, SEQ_CST) == WEFT_JOB_AWAITED) {
+    if (weft_exchange(&job->state, WEFT_JOB_DONE, ACQ_REL) == WEFT_JOB_AWAITED) {
         if (host)
-            weft_fetch_add(&host->members, 1, SEQ_CST);
+            weft_fetch_add(&host->members, 1, RELAXED);
         weft_event_signal(&victim->joined);
     }
     if (theft.host) {
@@ -83,7 +83,7 @@ struct join {
 
 static bool job_is_done(void *arg, bool thorough) {
     (void)thorough;
-    return weft_load(&((struct join *)arg)->job->state, SEQ_CST) == WEFT_JOB_DONE;
+    return weft_load(&((struct join *)arg)->job->state, ACQUIRE) == WEFT_JOB_DONE;
 }
 
 static bool help_job(void *arg, bool thorough) {

@@ -31,7 +31,7 @@ static void refile(struct weft_shelf *shelf, weft_group *group) {
         weft_store(&group->shelf, NULL, SEQ_CST);
         stamp = weft_group_next_stamp(group);
         struct weft_shelf *none = NULL;
-        if (stamp == WEFT_NO_STAMP || !weft_cas(&group->shelf, &none, shelf, ACQUIRE))
+        if (stamp == WEFT_NO_STAMP || !weft_cas(&group->shelf, &none, shelf, RELAXED))
             return;
     }
     weft_heap_insert(&shelf->groups, &group->on_shelf, stamp);

@@ -19,7 +19,7 @@ void weft_workers_wake(weft_pool *pool) {
         if (idle) {
             call(idle);
             /* Spares others the wake. It fails, as it must, if the worker has already got up. */
-            (void)weft_cas(&pool->activity, &activity, activity | WEFT_CALLED, SEQ_CST);
+            (void)weft_cas(&pool->activity, &activity, activity | WEFT_CALLED, RELAXED);
             return;
         }
         if (weft_workers_add(pool))
@@ -57,7 +57,7 @@ static void get_up(struct weft_station *station, bool dozed) {
     uint64_t over = WEFT_CALLED | (dozed ? WEFT_DOZING : 0);
     uint64_t activity = weft_load(&pool->activity, RELAXED);
     while (!weft_cas(&pool->activity, &activity, (activity & ~over) + WEFT_SEARCHING + WEFT_EPOCH,
-                     SEQ_CST))
+                     RELAXED)) /* the update that ends its search is the one that orders */
         continue;
     weft_unlock(&pool->lock);
 }

@@ -16,7 +16,7 @@ static void block(struct weft_station *station) {
             weft_fetch_sub(&host->members, 1, SEQ_CST);
         if (host != station) {
             weft_fetch_add(&pool->blocked, 1, RELAXED);
-            weft_fetch_add(&pool->holds, 1, SEQ_CST);
+            weft_fetch_add(&pool->holds, 1, RELAXED); /* published by the next line */
             weft_activity_add(pool, -WEFT_RUNNING);
         }
         weft_workers_notify_if_work(pool);
@@ -29,10 +29,10 @@ static void resume(struct weft_station *station, bool has_seat) {
         weft_pool *pool = station->pool;
         struct weft_station *host = weft_load(&station->host, RELAXED);
         if (host && !has_seat)
-            weft_fetch_add(&host->members, 1, SEQ_CST);
+            weft_fetch_add(&host->members, 1, RELAXED);
         if (host != station) {
             weft_activity_add(pool, WEFT_RUNNING + WEFT_EPOCH);
-            weft_fetch_sub(&pool->holds, 1, SEQ_CST);
+            weft_fetch_sub(&pool->holds, 1, RELEASE); /* whoever sees this sees it running */
             weft_fetch_sub(&pool->blocked, 1, RELAXED);
         }
     }
@@ -43,12 +43,12 @@ static void resume(struct weft_station *station, bool has_seat) {
 static bool must_poll(const struct weft_wait *wait, struct weft_station *station) {
     uint32_t own = station ? weft_load(&station->pool->shortage, SEQ_CST) : WEFT_NO_SHORTAGE;
     return own == WEFT_THREAD_REFUSED || (own != WEFT_NO_SHORTAGE && wait->job) ||
-           weft_load(&wait->pool->shortage, SEQ_CST) == WEFT_THREAD_REFUSED;
+           weft_load(&wait->pool->shortage, RELAXED) == WEFT_THREAD_REFUSED;
 }
 
 /* False if the job is done. */
 static bool change_job_state(weft_job *job, uint32_t from, uint32_t to) {
-    return weft_cas(&job->state, &from, to, SEQ_CST);
+    return weft_cas(&job->state, &from, to, RELEASE); /* shows the thief the event's mark */
 }
 
 static void sleep_blocked(const struct weft_wait *wait, uint32_t key, weft_instant deadline) {
