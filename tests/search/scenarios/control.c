@@ -227,6 +227,27 @@ static void submit_signals(void *arg) {
     OK(submit_to(to, signal_latch, &started));
 }
 
+static int tally_start(void *starts) {
+    sim_tally(starts, 1);
+    return 0;
+}
+
+/* The one is a task that the worker had already chosen. */
+SCENARIO(pause_lets_at_most_one_more_start, .cost = 2) {
+    int starts = 0;
+    weft_task tasks[8];
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        tasks[i] = (weft_task){tally_start, &starts};
+    weft_pool *own = NEW_POOL(.max_workers = 1);
+    OK(weft_submit_batch(own, tasks, COUNT_OF(tasks)));
+    await_tally(&starts, 1 + (int)sim_random(4));
+    weft_pool_pause(own);
+    int before = sim_tally(&starts, 0);
+    sim_sleep(WEFT_MS(1));
+    SIM_CHECK(sim_tally(&starts, 0) <= before + 1);
+    OK(weft_pool_destroy(own));
+}
+
 SCENARIO(resume_against_submit) {
     to = pool_or_new_group(
         NEW_POOL(.max_workers = 1 + sim_random(2), .idle_timeout = sim_random(2) ? 0 : 1000));

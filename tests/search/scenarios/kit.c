@@ -170,6 +170,11 @@ void dawdle(void) {
     }
 }
 
+void await_tally(int *counter, int least) {
+    while (sim_tally(counter, 0) < least)
+        weft_os_relax();
+}
+
 void race(void (*first)(void *), void *first_arg, void (*second)(void *), void *second_arg,
           unsigned steps) {
     bool suspends = sim_random(2);

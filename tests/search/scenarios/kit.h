@@ -81,6 +81,9 @@ bool check_if_dropped(const item *it); /* the same, or it was discarded, which g
 /* Takes a few steps, or none. */
 void dawdle(void);
 
+/* Spins until a sim_tally reaches `least`. Unlike a latch, it leaves earlier stores unseen. */
+void await_tally(int *counter, int least);
+
 /* Runs the two on new threads, and joins them. On half of the seeds the first is suspended within
  * `steps` steps until the second can get no further. */
 void race(void (*first)(void *), void *first_arg, void (*second)(void *), void *second_arg,

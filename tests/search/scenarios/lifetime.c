@@ -75,6 +75,19 @@ SCENARIO(creator_destroys_while_a_submitter_is_in_its_call) {
     sim_join(submitter);
 }
 
+static void destroy_pool(void *arg) {
+    (void)destroy_own_pool(arg);
+}
+
+/* Each thread's arena serves every pool. */
+SCENARIO(arena_outlasts_one_of_two_pools, .cost = 4) {
+    item it = {.to.pool = NEW_POOL(.max_workers = 1)};
+    pool = NEW_POOL(0);
+    race(offer_with_hook, &it, destroy_pool, NULL, 20);
+    OK(destroy_target(it.to));
+    check_ran(&it);
+}
+
 /* ---- From inside ---- */
 
 static int submit_and_destroy_pool(void *it) {
@@ -140,10 +153,6 @@ SCENARIO(task_destroys_the_pool_that_is_resuming) {
 }
 
 /* ---- Groups that outlive their pool ---- */
-
-static void destroy_pool(void *arg) {
-    (void)destroy_own_pool(arg);
-}
 
 static void destroy_group(void *arg) {
     (void)destroy_own_group(arg);

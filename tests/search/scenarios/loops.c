@@ -118,7 +118,7 @@ static void shut_down(void *arg) {
 
 SCENARIO(run_against_shutdown) {
     struct visit visit = {0};
-    pool = NEW_POOL(0);
+    pool = NEW_POOL(.min_workers = sim_random(2)); /* a worker makes the guest add a station */
     race(try_to_run, &visit, shut_down, &visit, 25);
     SIM_CHECK_EQ(visit.code, visit.runs_seen ? 0 : WEFT_ECLOSED);
     SIM_CHECK_EQ(visit.runs, visit.runs_seen);
