@@ -6,7 +6,7 @@
 
 /* Starts just below the thief, so that thieves spread over their victims. */
 static struct weft_station *next_victim(weft_pool *pool, struct weft_station *station) {
-    struct weft_station *below = weft_load(&station->below, ACQUIRE);
+    struct weft_station *below = weft_load(&station->below, RELAXED); /* stale costs a lap */
     return below ? below : weft_load(&pool->top, ACQUIRE);
 }
 
