@@ -5,6 +5,8 @@
 #   make test                         the tests and the race search
 #   make test-asan, test-tsan         the tests under ASan with UBSan, and under TSan
 #   make test-posix                   the tests on the portable backend
+#   make explore [SECONDS=n]          the race search on fresh seeds, for a minute unless told
+#   make mutants [FAULTS='a b']       plant faults, to show that the search finds them
 #   make bench [ROW=a,b] [PASSES=n]   time Weft beside its peers
 #   make lint, format, clean
 #
@@ -40,6 +42,7 @@ build = $(configure) && cmake --build $(BUILD)/$(1) --parallel $(JOBS)
 ctest = ctest --test-dir $(BUILD)/$(1) --parallel $(JOBS) --output-on-failure --no-tests=error
 
 .PHONY: library demo test test-asan test-tsan test-posix test-packages bench lint format clean
+.PHONY: explore mutants
 
 library:
 	$(call build,library)
@@ -66,6 +69,15 @@ test-asan test-tsan: test-%: test-packages
 test-posix: test-packages
 	$(call build,posix,$(TEST_OPTIONS) -DWEFT_BACKEND=posix)
 	$(call ctest,posix)
+
+explore:
+	@scripts/need-packages $(BUILD_PACKAGES)
+	$(call build,search,-DWEFT_BUILD_SEARCH=ON) --target weft_search
+	$(BUILD)/search/tests/search/weft_search --jobs 2 --explore '$(or $(SECONDS),60)'
+
+mutants:
+	@scripts/need-packages $(BUILD_PACKAGES) python3
+	@tests/mutants/run --build $(BUILD)/mutants $(foreach name,$(FAULTS),'$(name)')
 
 bench:
 	@bench/run $(if $(ROW),--row '$(ROW)') $(if $(PASSES),--passes '$(PASSES)')

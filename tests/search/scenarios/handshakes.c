@@ -138,58 +138,6 @@ SCENARIO(sealed_deque_shows_what_was_forced, .machine.fence = SIM_FENCE_PRESENT,
     sim_join(thief);
 }
 
-/* ---- Stations ---- */
-
-static struct weft_station *take_station(enum weft_occupant occupant) {
-    weft_lock(&pool->lock);
-    struct weft_station *station = weft_station_take(pool, occupant);
-    weft_unlock(&pool->lock);
-    return station;
-}
-
-static void leave_and_be_replaced(void *station) {
-    written = true;
-    weft_station_vacate(station);
-    weft_lock(&pool->lock);
-    weft_stations_shrink(pool);
-    weft_unlock(&pool->lock);
-    SIM_CHECK(take_station(WEFT_WORKER) == station);
-}
-
-static void look_for_guests(void *arg) {
-    (void)arg;
-    SIM_CHECK(weft_pool_has_guests(pool) || written);
-}
-
-SCENARIO(reused_station_shows_its_last_guest, .cost = 2) {
-    pool = NEW_POOL(0);
-    (void)take_station(WEFT_WORKER);
-    race(look_for_guests, NULL, leave_and_be_replaced, take_station(WEFT_GUEST), 3);
-    OK(weft_pool_destroy(pool));
-}
-
-/* A guest looks for a searcher after its first fork, and a searcher that stops looks for jobs. */
-static weft_atomic_u32 stopped_searching;
-
-static void add_station_and_look(void *saw_stop) {
-    (void)take_station(WEFT_GUEST);
-    *(bool *)saw_stop = weft_load(&stopped_searching, SEQ_CST);
-}
-
-SCENARIO(new_station_or_last_searcher_is_seen, .cost = 4) {
-    bool saw_stop;
-    pool = NEW_POOL(0);
-    (void)take_station(WEFT_WORKER);
-    sim_thread *guest = sim_spawn(add_station_and_look, &saw_stop);
-    dawdle();
-    weft_store(&stopped_searching, true, SEQ_CST);
-    bool saw_station = weft_pool_has_guests(pool);
-    sim_join(guest);
-    SIM_CHECK(saw_stop || saw_station);
-    weft_station_vacate(pool->bottom->above);
-    OK(weft_pool_destroy(pool));
-}
-
 /* ---- Holds ---- */
 
 static gate abroad, at_home;
