@@ -31,9 +31,6 @@ void weft_os_park(weft_atomic_u32 *word, uint32_t expected, weft_instant deadlin
 void weft_os_wake_one(weft_atomic_u32 *word);
 void weft_os_wake_all(weft_atomic_u32 *word);
 
-/* Lets another thread have this CPU, if one is waiting for it. */
-void weft_os_yield(void);
-
 /* ---- The heavy fence, whose other half is weft_detail_light_fence ---- */
 
 /* Whether the system has one. Asks it the first time, and again after a fork(), which can take

@@ -151,9 +151,10 @@ static int destroy(weft_pool *pool) {
     uint64_t mark = weft_ledger_mark(&pool->set.ledger);
     weft_default_pool_forget(pool);
     weft_set_raise(&pool->set, WEFT_DESTROYING);
-    weft_set_lower(&pool->set, WEFT_PAUSED);
+    bool was_paused = weft_set_lower(&pool->set, WEFT_PAUSED) & WEFT_PAUSED;
     weft_pool_await_submitters(pool);
-    weft_workers_notify_if_work(pool);
+    if (was_paused)
+        weft_workers_notify_if_work(pool);
     if (weft_scope_is_part_of(weft_self()->scope, pool)) {
         weft_set_raise(&pool->set, WEFT_DRAINING | WEFT_ORPHANED);
         return 0;

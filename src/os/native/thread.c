@@ -4,7 +4,6 @@
 #include "os/native/stack.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <signal.h>
 #include <string.h>
 
@@ -124,8 +123,4 @@ void weft_os_thread_detach(weft_os_thread *thread) {
     await_starter(thread);
     pthread_detach(thread->id);
     weft_os_free(thread, sizeof *thread);
-}
-
-void weft_os_yield(void) {
-    sched_yield();
 }

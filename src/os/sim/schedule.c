@@ -199,10 +199,6 @@ void weft_os_relax(void) {
     yield(SIM_CALLER);
 }
 
-void weft_os_yield(void) {
-    yield(SIM_CALLER);
-}
-
 void weft_os_park(weft_atomic_u32 *word, uint32_t expected, weft_instant deadline) {
     sim_event *event = sim_step("park", word, SIM_CALLER);
     sim_touch((uintptr_t)word, sizeof *word, SIM_READ | SIM_ATOMIC, SIM_CALLER);

@@ -66,7 +66,7 @@ SCENARIO(time_jumps, .machine = {.punctual = true, .no_spurious = true}) {
 static void outrun_a_deadline(void) {
     sim_thread *thread = sim_spawn(nap, NULL);
     for (int i = 0; i < 50; i++)
-        weft_os_yield();
+        weft_os_relax();
     SIM_CHECK_EQ(sim_count().timer_wakeups, 0);
     sim_join(thread);
 }
