@@ -65,7 +65,7 @@ static void await_submitters(weft_group *group) {
 }
 
 static int destroy(weft_group *group) {
-    if (weft_scope_is_part_of(weft_self()->scope, group)) {
+    if (weft_group_includes_caller(group)) {
         await_submitters(group);
         weft_set_raise(&group->set, WEFT_ORPHANED);
         return 0;

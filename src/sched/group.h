@@ -34,6 +34,13 @@ static inline int weft_group_check(weft_group *group) {
     return weft_pool_resolve(&pool);
 }
 
+/* Whether the group has to wait for the caller. With no task taken it cannot, which spares deep
+ * recursion a walk through all its scopes. */
+static inline bool weft_group_includes_caller(weft_group *group) {
+    return weft_load(&group->taken, RELAXED) > 0 &&
+           weft_scope_is_part_of(weft_self()->scope, group);
+}
+
 /* With the lock held. */
 static inline void weft_group_count_taken(weft_group *group, int64_t change) {
     weft_store(&group->taken, weft_load(&group->taken, RELAXED) + (uint64_t)change, RELAXED);

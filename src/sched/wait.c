@@ -1,5 +1,6 @@
 #include "sched/wait.h"
 
+#include "sched/group.h"
 #include "sched/jobs.h"
 
 /* How often a blocked waiter looks again while a pool is short of threads. */
@@ -113,9 +114,10 @@ bool weft_wait(const struct weft_wait *wait, weft_duration timeout) {
 }
 
 int weft_set_check_wait(struct weft_set *set, weft_duration timeout) {
-    const void *whole = set->group ? (void *)set->group : (void *)set->pool;
+    bool includes_caller = set->group ? weft_group_includes_caller(set->group)
+                                      : weft_scope_is_part_of(weft_self()->scope, set->pool);
     int code = weft_check_duration(timeout, "timeout");
-    if (code == 0 && weft_scope_is_part_of(weft_self()->scope, whole))
+    if (code == 0 && includes_caller)
         code = weft_fail(WEFT_EDEADLOCK, "a task cannot wait for its own %s, '%s'",
                          set->group ? "group" : "pool", set->name);
     return code;
