@@ -57,6 +57,25 @@ START_TEST(a_destroyed_default_pool_is_made_again) {
 }
 END_TEST
 
+static int destroy_default_pool(void *gate) {
+    REQUIRE_OK(weft_pool_destroy(default_pool()));
+    return stop_at_gate(gate);
+}
+
+START_TEST(it_is_made_again_straight_after_a_destroy_from_inside) {
+    use_test_allocator();
+    static struct gate gate;
+    REQUIRE_OK(weft_submit(NULL, destroy_default_pool, &gate));
+    latch_wait(&gate.entered, 1);
+    atomic_uint ran = 0;
+    ck_assert_int_eq(weft_submit(NULL, count_run, &ran), 0);
+    REQUIRE_OK(weft_pool_destroy(default_pool()));
+    ck_assert_uint_eq(ran, 1);
+    open_gate(&gate);
+    EVENTUALLY(live_blocks() == 0);
+}
+END_TEST
+
 static struct meeting racers = {.size = 8};
 
 static int race_for_default(void *pool) {
@@ -122,7 +141,8 @@ Suite *test_suite(void) {
     Suite *suite = SUITE(
         "default pool", null_is_the_default_pool_outside_a_task, null_is_the_own_pool_inside_a_task,
         destroying_null_leaves_the_default_pool_alone, a_destroyed_default_pool_is_made_again,
-        racing_first_uses_get_one_pool, the_environment_sizes_only_the_default_pool);
+        it_is_made_again_straight_after_a_destroy_from_inside, racing_first_uses_get_one_pool,
+        the_environment_sizes_only_the_default_pool);
     suite_add_loop(suite, a_bad_count_in_the_environment_fails_every_use, COUNT_OF(bad_counts));
     return suite;
 }
