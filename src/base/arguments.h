@@ -42,8 +42,8 @@ static inline int weft_check_duration(weft_duration duration, const char *argume
     return weft_fail(WEFT_EINVAL, "%s is negative (%lld ns)", argument, (long long)duration);
 }
 
-static inline weft_instant weft_instant_after(weft_instant start, weft_duration duration) {
-    return duration < WEFT_FOREVER - start ? start + duration : WEFT_FOREVER;
+static inline weft_instant weft_instant_after(weft_instant from, weft_duration duration) {
+    return duration < WEFT_FOREVER - from ? from + duration : WEFT_FOREVER;
 }
 
 static inline weft_instant weft_deadline(weft_duration timeout) {

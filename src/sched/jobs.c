@@ -50,13 +50,10 @@ bool weft_station_run_stolen(struct weft_station *station, struct weft_station *
                              const weft_job *awaited, bool thorough) {
     struct theft theft = {.thief = station, .victim = victim, .awaited = awaited};
     weft_job *job = weft_forks_steal(&victim->forks, thorough, accept, &theft);
-    /* A joiner, or a thief that got nothing, answers only for what a forced steal has uncovered. */
-    if (job && !awaited)
-        weft_workers_hand_on(station->pool, false);
-    else if (weft_station_offers_jobs(victim, job != NULL))
-        weft_workers_notify(station->pool);
     if (!job)
         return false;
+    if (!awaited)
+        weft_workers_hand_on(station->pool, false);
 
     if (theft.host)
         weft_store(&station->host, theft.host, RELAXED);
