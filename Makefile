@@ -20,7 +20,8 @@ BUILD_PACKAGES := gcc libc6-dev cmake
 DEMO_PACKAGES := $(BUILD_PACKAGES) zlib1g-dev
 TEST_PACKAGES := $(DEMO_PACKAGES) check pkgconf g++ python3
 FORMAT_PACKAGES := git clang-format
-LINT_PACKAGES := $(TEST_PACKAGES) $(FORMAT_PACKAGES) clang-tidy mypy shellcheck
+PEER_HEADERS := libglib2.0-dev libuv1-dev libpthreadpool-dev libomp-dev
+LINT_PACKAGES := $(TEST_PACKAGES) $(FORMAT_PACKAGES) $(PEER_HEADERS) clang-tidy mypy shellcheck
 
 TEST_OPTIONS := -DWEFT_BUILD_TESTS=ON -DWEFT_BUILD_EXAMPLES=ON -DWEFT_WERROR=ON
 

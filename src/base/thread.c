@@ -10,12 +10,14 @@ static struct registry {
     struct weft_lock lock;
     struct weft_list threads;
     uint64_t last_number;
+    weft_atomic_u32 count;
 } registry;
 
 void weft_thread_enlist(void) {
     struct weft_thread *self = weft_self();
     weft_lock(&registry.lock);
     self->number = ++registry.last_number;
+    weft_fetch_add(&registry.count, 1, RELAXED);
     weft_list_append(&registry.threads, &self->link);
     weft_unlock(&registry.lock);
     self->registered = true;
@@ -25,6 +27,7 @@ void weft_thread_delist(void) {
     struct weft_thread *self = weft_self();
     weft_lock(&registry.lock);
     weft_list_remove(&registry.threads, &self->link);
+    weft_fetch_sub(&registry.count, 1, RELAXED);
     weft_arena_close(&self->arena);
     weft_unlock(&registry.lock);
     self->registered = false;
@@ -40,7 +43,7 @@ static void end_thread(void) {
 static void start_afresh_in_child(void) {
     struct weft_thread *self = weft_self();
     weft_process_generation++;
-    registry = (struct registry){.last_number = self->number};
+    registry = (struct registry){.last_number = self->number, .count = {self->registered}};
     if (self->registered)
         weft_list_append(&registry.threads, &self->link);
     self->scope = NULL;
@@ -59,6 +62,10 @@ int weft_thread_register_now(void) {
 int weft_thread_register_or_fail(void) {
     int refusal = weft_thread_register();
     return refusal ? weft_fail_errno(refusal, "cannot register the calling thread") : 0;
+}
+
+unsigned weft_thread_count(void) {
+    return weft_load(&registry.count, RELAXED);
 }
 
 struct weft_link *weft_registry_lock(void) {

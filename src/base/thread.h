@@ -82,6 +82,9 @@ static inline bool weft_thread_register_anyway(void) {
     return refused;
 }
 
+/* How many are listed. */
+unsigned weft_thread_count(void);
+
 /* Locks the registry, and returns the first thread's link. */
 struct weft_link *weft_registry_lock(void);
 void weft_registry_unlock(void);

@@ -131,10 +131,12 @@ bool weft_fifo_has_items(struct weft_fifo *fifo, weft_hazard *hazard) {
     return found;
 }
 
+/* Unless they are many and may all be pinned by idle threads, when looking at each would be slow.
+ */
 void weft_fifo_trim(struct weft_fifo *fifo) {
-    enum { FEW = 16 }; /* more are pinned by idle threads, and looking again would not help */
+    enum { FEW = 16 };
     weft_lock(&fifo->lock);
-    if (fifo->graveyard.count <= FEW)
+    if (fifo->graveyard.count <= FEW || fifo->graveyard.count > 2 * weft_thread_count())
         weft_graveyard_scan(&fifo->graveyard, delete_segment);
     weft_unlock(&fifo->lock);
 }

@@ -129,7 +129,7 @@ static inline bool weft_fifo_looks_ready(struct weft_fifo *fifo, weft_hazard *ha
 /* The same, but a yes is certain too. It may take the consumers' lock. */
 bool weft_fifo_has_items(struct weft_fifo *fifo, weft_hazard *hazard);
 
-/* Frees the consumed segments that were still in use when they were retired. */
+/* Frees consumed segments that were still in use when they were retired. */
 void weft_fifo_trim(struct weft_fifo *fifo);
 
 /* ---- Consumers, holding fifo->lock ---- */

@@ -96,6 +96,7 @@ static int restart(weft_pool *pool) {
     if (!(weft_pool_flags(pool) & (stopped ? WEFT_EXITING : WEFT_STOPPED | WEFT_EXITING))) {
         weft_token_lower(&pool->set.token);
         weft_set_lower(&pool->set, WEFT_CLOSED | WEFT_STOPPED);
+        weft_fetch_add(&pool->restarts, 1, RELAXED);
     }
     weft_unlock(&pool->lock);
     return 0;

@@ -78,22 +78,30 @@ static WEFT_NOINLINE bool take_one(weft_group *group, bool thorough, size_t own,
 
 /* Tasks that keep spawning into the group could hold their waiter, and so its worker, for ever. If
  * the pool's queue has stood still meanwhile, the waiter steps aside, and a stand-in serves it. */
-enum { TASKS_PER_LOOK = WEFT_TUNED(16, 2), PATIENCE = WEFT_TUNED(1000000, 100000) };
+enum {
+    FIRST_LOOK = WEFT_TUNED(4, 2),
+    TASKS_PER_LOOK = WEFT_TUNED(16, 2),
+    PATIENCE = WEFT_TUNED(1000000, 100000)
+};
 
 struct watch {
-    weft_instant since;
+    unsigned until_look; /* tasks */
+    weft_instant last_look, since;
     uint64_t pool_head, group_end;
 };
 
 static void let_others_in(weft_group *group, struct watch *watch) {
     weft_pool *pool = group->set.pool;
     weft_instant now = weft_os_now();
+    bool tasks_are_long = watch->last_look == 0 || now - watch->last_look > PATIENCE / 8;
+    watch->until_look = tasks_are_long ? 1 : TASKS_PER_LOOK;
+    watch->last_look = now;
     if (watch->since != 0 && now - watch->since < PATIENCE)
         return;
     struct watch last = *watch;
-    *watch =
-        (struct watch){now, weft_fifo_head(&pool->set.fifo),
-                       weft_fifo_end(&group->set.fifo, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT))};
+    watch->since = now;
+    watch->pool_head = weft_fifo_head(&pool->set.fifo);
+    watch->group_end = weft_fifo_end(&group->set.fifo, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT));
     if (last.since != 0 && watch->pool_head == last.pool_head &&
         watch->group_end != last.group_end &&
         weft_fifo_looks_ready(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD)))
@@ -118,12 +126,12 @@ static bool help_group(void *arg, bool thorough) {
     size_t ended = 0;
     struct weft_entry entry;
     if (take_one(group, thorough, 0, &entry)) {
-        struct watch watch = {0};
+        struct watch watch = {.until_look = FIRST_LOOK};
         struct weft_frame frame;
         weft_frame_enter_set(&frame, &group->set, weft_os_fp_get());
         do {
             weft_task_dispatch(station, &group->set, &frame, &entry, weft_pool_flags(pool));
-            if (WEFT_UNLIKELY(ended % TASKS_PER_LOOK == TASKS_PER_LOOK - 1))
+            if (WEFT_UNLIKELY(--watch.until_look == 0))
                 let_others_in(group, &watch);
         } while (take_one(group, false, ++ended, &entry));
         weft_frame_leave(&frame);

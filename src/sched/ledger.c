@@ -1,6 +1,7 @@
 #include "sched/ledger.h"
 
 enum { NEWS = 1, COLLECTION = 2 };
+#define FOR_GOOD UINT32_MAX
 
 static void update_state(struct weft_ledger *ledger, uint64_t collections) {
     uint64_t news = ledger->pending.error || ledger->dropped ? NEWS : 0;
@@ -29,7 +30,7 @@ bool weft_ledger_record(struct weft_ledger *ledger, weft_failure failure,
 void weft_ledger_note_drop(struct weft_ledger *ledger) {
     weft_lock(&ledger->lock);
     ledger->dropped = true;
-    ledger->repeating = false;
+    ledger->repeating = 0;
     update_state(ledger, 0);
     weft_unlock(&ledger->lock);
 }
@@ -43,21 +44,25 @@ void weft_ledger_forgive_drop(struct weft_ledger *ledger) {
         ledger->answer = (struct weft_verdict){cause ? cause : weft_error_stock(WEFT_ECANCELED), 0};
     }
     if (ledger->dropped) {
-        ledger->dropped = ledger->repeating = false;
+        ledger->dropped = false;
+        ledger->repeating = 0;
         update_state(ledger, 1);
     }
     weft_unlock(&ledger->lock);
     weft_verdict_release(stale);
 }
 
-int weft_ledger_collect(struct weft_ledger *ledger, uint64_t mark, bool stopped) {
+int weft_ledger_collect(struct weft_ledger *ledger, uint64_t mark, bool stopped_for_good,
+                        uint32_t pool_stop) {
     struct weft_verdict stale = {0};
     weft_lock(&ledger->lock);
-    bool nothing_new =
-        !ledger->pending.error && (!ledger->dropped || (ledger->repeating && !stopped));
+    bool stop_is_over =
+        ledger->repeating != 0 && ledger->repeating != FOR_GOOD && ledger->repeating != pool_stop;
+    bool nothing_new = !ledger->pending.error && (!ledger->dropped || stop_is_over);
     if (weft_ledger_mark(ledger) == mark && nothing_new) {
         /* The pool has been restarted since this group's drop was reported. */
-        ledger->dropped = ledger->repeating = false;
+        ledger->dropped = false;
+        ledger->repeating = 0;
         update_state(ledger, 0);
         weft_unlock(&ledger->lock);
         return 0;
@@ -71,7 +76,9 @@ int weft_ledger_collect(struct weft_ledger *ledger, uint64_t mark, bool stopped)
         }
         if (!ledger->answer.error)
             ledger->answer.error = weft_error_stock(WEFT_ECANCELED);
-        ledger->repeating = ledger->dropped = ledger->dropped && stopped;
+        uint32_t stop = stopped_for_good ? FOR_GOOD : pool_stop;
+        ledger->dropped = ledger->dropped && stop != 0 && !stop_is_over;
+        ledger->repeating = ledger->dropped ? stop : 0;
         update_state(ledger, 1);
     }
     struct weft_verdict answer = {weft_error_keep(ledger->answer.error),

@@ -9,9 +9,9 @@
 struct weft_ledger {
     weft_atomic_u64 state; /* twice the number of collections, plus 1 if there is news */
     struct weft_lock lock;
-    bool dropped;                /* work was discarded */
-    bool repeating;              /* `answer` has said so, and is what every wait gets */
-    bool only_echo;              /* is what is pending */
+    bool dropped;       /* work was discarded */
+    uint32_t repeating; /* if not 0, `answer` has said so, and stands while this stop does */
+    bool only_echo;     /* is what is pending */
     struct weft_verdict pending; /* not yet collected */
     struct weft_verdict answer;  /* the last collection, for the waits that overlapped it */
 };
@@ -36,8 +36,11 @@ static inline bool weft_ledger_is_clean(struct weft_ledger *ledger, uint64_t mar
     return weft_load(&ledger->state, RELAXED) == mark;
 }
 
-/* Returns the wait's code, and sets the last error. While `stopped`, a drop stays on the books. */
-int weft_ledger_collect(struct weft_ledger *ledger, uint64_t mark, bool stopped);
+/* Returns the wait's code, and sets the last error. A drop stays on the books for good if the set
+ * is `stopped_for_good`, and otherwise until `pool_stop`, which numbers the pool's stops and is 0
+ * while it runs, changes. */
+int weft_ledger_collect(struct weft_ledger *ledger, uint64_t mark, bool stopped_for_good,
+                        uint32_t pool_stop);
 
 /* Empties a ledger that no other thread uses, and gives what was never collected. */
 struct weft_verdict weft_ledger_close(struct weft_ledger *ledger);

@@ -149,19 +149,20 @@ bool weft_pool_adopt(weft_pool *pool) {
 
 static int destroy(weft_pool *pool) {
     uint64_t mark = weft_ledger_mark(&pool->set.ledger);
-    weft_default_pool_forget(pool);
     weft_set_raise(&pool->set, WEFT_DESTROYING);
     bool was_paused = weft_set_lower(&pool->set, WEFT_PAUSED) & WEFT_PAUSED;
     weft_pool_await_submitters(pool);
     if (was_paused)
         weft_workers_notify_if_work(pool);
     if (weft_scope_is_part_of(weft_self()->scope, pool)) {
+        weft_default_pool_forget(pool);
         weft_set_raise(&pool->set, WEFT_DRAINING | WEFT_ORPHANED);
         return 0;
     }
     weft_set_raise(&pool->set, WEFT_DRAINING); /* lets the workers leave while we are being woken */
     weft_pool_await_quiet(pool, WEFT_FOREVER);
     weft_set_raise(&pool->set, WEFT_CLOSED | WEFT_EXITING);
+    weft_default_pool_forget(pool);
     int code = weft_set_collect(&pool->set, mark);
     weft_pool_finish(pool);
     return code;

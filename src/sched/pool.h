@@ -39,6 +39,7 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     unsigned workers;        /* that have not decided to leave */
     unsigned starting;       /* of those, the ones whose start may still fail */
     unsigned arriving;       /* and the ones that have yet to begin searching */
+    unsigned recalled;       /* and of those, the ones that leaving threads are to become */
     weft_atomic_u32 threads; /* the workers, and those on their way out */
     weft_os_thread *last_to_leave;
     struct weft_event staffed; /* a start has ended, or a thread has left */
@@ -47,6 +48,7 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     struct weft_lock finishing_lock;
     struct weft_list finishing;
 
+    weft_atomic_u32 restarts;
     weft_atomic_u64 discarded, uncollected;
     weft_atomic_u32 references; /* the handle's, each station's, and those of calls under way */
     weft_pool_config config;    /* with defaults filled in; the sizes above are the current ones */

@@ -32,8 +32,11 @@ int weft_set_check_wait(struct weft_set *set, weft_duration timeout);
 static inline int weft_set_collect(struct weft_set *set, uint64_t mark) {
     if (WEFT_LIKELY(weft_ledger_is_clean(&set->ledger, mark)))
         return 0;
-    bool stopped = (weft_set_flags(set) | weft_pool_flags(set->pool)) & WEFT_STOPPED;
-    return weft_ledger_collect(&set->ledger, mark, stopped);
+    weft_pool *pool = set->pool;
+    uint32_t pool_stop =
+        weft_pool_flags(pool) & WEFT_STOPPED ? weft_load(&pool->restarts, RELAXED) + 1 : 0;
+    return weft_ledger_collect(&set->ledger, mark,
+                               set->group && (weft_set_flags(set) & WEFT_STOPPED), pool_stop);
 }
 
 bool weft_pool_await_quiet(weft_pool *pool, weft_duration timeout);

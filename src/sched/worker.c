@@ -96,27 +96,34 @@ static void work(struct weft_worker *worker) {
     }
 }
 
-void weft_worker_main(void *arg) {
-    struct weft_station *station = arg;
+static void serve(struct weft_station *station) {
     weft_pool *pool = station->pool;
     const weft_pool_config *config = &pool->config;
-    struct weft_thread *self = weft_self();
-    weft_thread_enlist();
-    self->employer = pool;
     weft_log(WEFT_LOG_DEBUG, "pool '%s': worker %u has started", pool->name, station->number);
     if (config->worker_start)
         config->worker_start(station->number, config->worker_arg);
     weft_clear_error();
 
     weft_workers_arrive(pool);
-    station->outer = NULL;
     work(&(struct weft_worker){.pool = pool, .station = station, .pace.batch_size = 1});
 
     if (config->worker_stop)
         config->worker_stop(station->number, config->worker_arg);
     weft_log(WEFT_LOG_DEBUG, "pool '%s': worker %u is leaving", pool->name, station->number);
+    weft_clear_error();
+}
+
+void weft_worker_main(void *arg) {
+    struct weft_station *station = arg;
+    weft_pool *pool = station->pool;
+    struct weft_thread *self = weft_self();
+    weft_thread_enlist();
+    self->employer = pool;
+    station->outer = NULL;
+    do
+        serve(station);
+    while (!weft_workers_leave(station, self->must_finish_employer));
     self->employer = NULL;
-    weft_workers_leave(station, self->must_finish_employer);
     if (self->must_finish_employer)
         weft_pool_finish(pool);
     weft_clear_error();

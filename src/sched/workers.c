@@ -1,7 +1,6 @@
 #include "sched/workers.h"
 
 #include "base/log.h"
-#include "sched/sleep.h"
 #include "sched/submit.h"
 
 #include <errno.h>
@@ -12,6 +11,14 @@
 /* Called and returns with the lock held, but lets go of it while the OS works, so that other
  * submitters are not stalled. Nobody relies on the worker until it arrives, as that can be slow. */
 static int start_worker(weft_pool *pool) {
+    if (weft_load(&pool->threads, RELAXED) >= pool->config.max_threads) {
+        /* Only threads on their way out fill the cap, so one of those turns back. */
+        pool->workers++;
+        pool->arriving++;
+        pool->recalled++;
+        weft_set_lower(&pool->set, WEFT_NO_WORKERS);
+        return 0;
+    }
     struct weft_station *station = weft_station_take(pool, WEFT_WORKER);
     if (!station)
         return ENOMEM;
@@ -41,13 +48,6 @@ static int start_worker(weft_pool *pool) {
     return refusal;
 }
 
-/* With the lock held. Threads on their way out count too, but not against their own stop hooks. */
-static bool is_at_cap(weft_pool *pool) {
-    bool is_own = weft_self()->employer == pool && !weft_self()->station;
-    return (is_own ? pool->workers : weft_load(&pool->threads, RELAXED)) >=
-           pool->config.max_threads;
-}
-
 void weft_workers_arrive(weft_pool *pool) {
     weft_lock(&pool->lock);
     pool->arriving--;
@@ -68,7 +68,7 @@ int weft_workers_ensure_one(weft_pool *pool) {
     weft_lock(&pool->lock);
     while (refusal == 0 &&
            (weft_pool_flags(pool) & (WEFT_NO_WORKERS | WEFT_EXITING)) == WEFT_NO_WORKERS) {
-        if (pool->starting > 0 || is_at_cap(pool)) {
+        if (pool->starting > 0) {
             await_staffing(pool);
         } else {
             weft_store(&pool->founder, weft_self(), RELAXED);
@@ -84,7 +84,7 @@ int weft_workers_ensure_one(weft_pool *pool) {
 int weft_workers_ensure_minimum(weft_pool *pool) {
     int refusal = 0;
     weft_lock(&pool->lock);
-    while (refusal == 0 && pool->workers < pool->min_workers && !is_at_cap(pool) &&
+    while (refusal == 0 && pool->workers < pool->min_workers &&
            !(weft_pool_flags(pool) & WEFT_EXITING))
         refusal = start_worker(pool);
     weft_unlock(&pool->lock);
@@ -132,7 +132,7 @@ bool weft_workers_add(weft_pool *pool) {
     if (none_idle && weft_pool_needs_searcher(pool, activity) &&
         weft_running(activity) + pool->arriving < weft_pool_limit(pool) &&
         !(weft_pool_flags(pool) & WEFT_EXITING)) {
-        if (is_at_cap(pool))
+        if (pool->workers >= pool->config.max_threads)
             shortage = WEFT_AT_THREAD_CAP;
         else
             refusal = start_worker(pool);
@@ -196,7 +196,7 @@ weft_duration weft_workers_retire(weft_pool *pool, weft_duration idle_for) {
 
 /* ---- Leaving. Each thread joins the one that left before it, and destroy joins the last. ---- */
 
-void weft_workers_leave(struct weft_station *station, bool last_user) {
+bool weft_workers_leave(struct weft_station *station, bool last_user) {
     weft_pool *pool = station->pool;
     weft_lock(&station->starting);
     weft_os_thread *own = station->thread;
@@ -205,6 +205,11 @@ void weft_workers_leave(struct weft_station *station, bool last_user) {
     /* The default pool is rarely destroyed, so nobody would join the last of its threads. */
     weft_os_thread *previous = NULL;
     weft_lock(&pool->lock);
+    if (pool->recalled > 0) {
+        pool->recalled--;
+        weft_unlock(&pool->lock);
+        return false;
+    }
     if (last_user || (pool->is_default && !(weft_pool_flags(pool) & WEFT_DESTROYING))) {
         weft_os_thread_detach(own);
     } else {
@@ -213,20 +218,13 @@ void weft_workers_leave(struct weft_station *station, bool last_user) {
     }
     weft_station_vacate(station);
     weft_stations_shrink(pool);
-    bool was_at_cap = weft_load(&pool->threads, RELAXED) >= pool->config.max_threads;
-    if (was_at_cap)
-        weft_pool_keep(pool);
     weft_fetch_sub(&pool->threads, 1, RELEASE); /* its reader sees the stop hook's work */
     weft_event_signal(&pool->staffed);
     weft_unlock(&pool->lock);
 
-    if (was_at_cap) {
-        (void)weft_workers_ensure_minimum(pool);
-        weft_workers_notify_if_work(pool);
-        weft_pool_release(pool);
-    }
     if (previous)
         weft_os_thread_join(previous);
+    return true;
 }
 
 void weft_workers_join(weft_pool *pool) {

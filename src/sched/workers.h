@@ -24,8 +24,9 @@ void weft_workers_arrive(weft_pool *pool);
  * counted; else how long it may sleep before it asks again. */
 weft_duration weft_workers_retire(weft_pool *pool, weft_duration idle_for);
 
-/* A worker's last use of its station. Nobody will join the pool's `last_user`. */
-void weft_workers_leave(struct weft_station *station, bool last_user);
+/* A worker's last use of its station. Nobody will join the pool's `last_user`. False if it has
+ * been recalled instead, and must arrive again. */
+bool weft_workers_leave(struct weft_station *station, bool last_user);
 
 /* Once WEFT_EXITING is raised and the workers are woken: waits until no thread of theirs is left.
  */

@@ -127,14 +127,11 @@ START_TEST(a_thread_in_its_stop_hook_counts_towards_max_threads) {
     latch_wait(&in_hook.entered, 1);
 
     struct latch served = {0};
-    struct call submit;
-    call_start(&submit, submit_raise, &served);
-    EVENTUALLY(submit.returned || (submit.id != 0 && stays_asleep(submit.id, 10)));
+    REQUIRE_OK(submit_raise(&served)); /* without waiting for the hook, which may need us */
     ck_assert_uint_eq(weft_pool_workers(target.pool), cap);
     ck_assert_uint_eq(starts, cap);
 
     open_gate(&in_hook);
-    REQUIRE_OK(call_finish(&submit));
     latch_wait(&served, 1);
     open_gate(&gate);
     REQUIRE_OK(weft_pool_destroy(target.pool));

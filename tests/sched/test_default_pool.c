@@ -1,5 +1,6 @@
 /* The default pool, and what a NULL pool means. */
 #define _POSIX_C_SOURCE 200809L
+#include "sched/pool.h"
 #include "support/fixtures.h"
 
 #include <stdlib.h>
@@ -118,6 +119,23 @@ START_TEST(the_environment_sizes_only_the_default_pool) {
 }
 END_TEST
 
+static int require_still_the_default(void *pool) {
+    EVENTUALLY(weft_pool_flags(pool) & WEFT_DRAINING);
+    weft_pool *current;
+    REQUIRE_OK(weft_pool_default(&current));
+    REQUIRE(current == pool);
+    return 0;
+}
+
+/* Otherwise what its tasks submit to "the default pool" would escape the destroy. */
+START_TEST(it_stays_the_default_while_an_outside_destroy_drains_it) {
+    weft_pool *pool;
+    REQUIRE_OK(weft_pool_default(&pool));
+    REQUIRE_OK(weft_submit(pool, require_still_the_default, pool));
+    ck_assert_int_eq(weft_pool_destroy(pool), 0);
+}
+END_TEST
+
 static const char *const bad_counts[] = {
     "0", "-1", "four", "4x", "2.5", "16001", "4294967297", "18446744073709551617", " ", "0x4"};
 
@@ -142,6 +160,7 @@ Suite *test_suite(void) {
         "default pool", null_is_the_default_pool_outside_a_task, null_is_the_own_pool_inside_a_task,
         destroying_null_leaves_the_default_pool_alone, a_destroyed_default_pool_is_made_again,
         it_is_made_again_straight_after_a_destroy_from_inside, racing_first_uses_get_one_pool,
+        it_stays_the_default_while_an_outside_destroy_drains_it,
         the_environment_sizes_only_the_default_pool);
     suite_add_loop(suite, a_bad_count_in_the_environment_fails_every_use, COUNT_OF(bad_counts));
     return suite;

@@ -98,9 +98,23 @@ START_TEST(a_group_reports_each_drop_only_until_its_pool_restarts) {
 }
 END_TEST
 
+START_TEST(a_later_shutdown_does_not_bring_back_a_reported_drop) {
+    struct target target = target_create(TARGET_GROUP, 1, NULL);
+    weft_pool_pause(target.pool);
+    REQUIRE_OK(target_submit(target, never_runs, NULL));
+    REQUIRE_OK(weft_pool_shutdown(target.pool));
+    ck_assert_int_eq(target_wait(target), WEFT_ECANCELED);
+    REQUIRE_OK(weft_pool_restart(target.pool));
+    REQUIRE_OK(weft_pool_shutdown(target.pool));
+    ck_assert_int_eq(target_wait(target), 0);
+    REQUIRE_OK(target_destroy(target));
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = SUITE("pause", a_fork_gets_a_worker_after_the_first_one_left_without_a_task,
-                         a_group_reports_each_drop_only_until_its_pool_restarts);
+                         a_group_reports_each_drop_only_until_its_pool_restarts,
+                         a_later_shutdown_does_not_bring_back_a_reported_drop);
     suite_add_loop(suite, a_task_whose_wait_cannot_help_finishes_on_a_paused_pool,
                    COUNT_OF(helpless_waits));
     return suite;

@@ -156,3 +156,15 @@ SCENARIO(joiner_sees_an_earlier_shortage, .cost = 4) {
     open_gate(&busy);
     OK(weft_pool_destroy(pool));
 }
+
+/* At the cap, the thread that is on its way out has to turn back. */
+SCENARIO(submit_against_a_leaver_at_the_cap) {
+    pool = NEW_POOL(.max_workers = 1, .max_threads = 1, .idle_timeout = 1 + sim_random(2000));
+    for (unsigned round = 1; round <= 3; round++) {
+        submit_signal(NULL);
+        SIM_CHECK(weft_pool_workers(pool) <= 1);
+        sim_latch_wait(&ran, round);
+        dawdle();
+    }
+    OK(weft_pool_destroy(pool));
+}
