@@ -70,7 +70,8 @@ typedef struct weft_os_thread weft_os_thread;
  * and this call has returned. Every thread is joined or detached, once, which frees the handle. */
 int weft_os_thread_start(weft_os_thread **thread, const weft_os_thread_config *config);
 void weft_os_thread_join(weft_os_thread *thread);
-void weft_os_thread_detach(weft_os_thread *thread); /* only by the thread itself */
+bool weft_os_thread_try_join(weft_os_thread *thread); /* false if it may still be running */
+void weft_os_thread_detach(weft_os_thread *thread);   /* only by the thread itself */
 
 /* Has `hook` called when the calling thread ends, other than by exit(). Every caller passes the
  * same hook. Calling this again, even from the hook or a later destructor, arms it again. */

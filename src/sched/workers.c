@@ -227,12 +227,19 @@ bool weft_workers_leave(struct weft_station *station, bool last_user) {
     return true;
 }
 
+/* Threads end in about the time that a wake takes, so a spin often saves two sleeps. */
 void weft_workers_join(weft_pool *pool) {
+    struct weft_spin spin = weft_spin_begin(&(struct weft_spin_history){0}, pool->cpu_count > 1);
+    while (weft_load(&pool->threads, RELAXED) > 0 && weft_spin_again(&spin))
+        continue;
     weft_lock(&pool->lock);
     while (weft_load(&pool->threads, RELAXED) > 0)
         await_staffing(pool);
     weft_os_thread *last = pool->last_to_leave;
     weft_unlock(&pool->lock);
-    if (last)
-        weft_os_thread_join(last);
+    while (last && !weft_os_thread_try_join(last))
+        if (!weft_spin_again(&spin)) {
+            weft_os_thread_join(last);
+            break;
+        }
 }

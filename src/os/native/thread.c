@@ -119,6 +119,17 @@ void weft_os_thread_join(weft_os_thread *thread) {
     weft_os_free(thread, sizeof *thread);
 }
 
+bool weft_os_thread_try_join(weft_os_thread *thread) {
+    await_starter(thread);
+#ifdef __linux__
+    if (pthread_tryjoin_np(thread->id, NULL) == 0) {
+        weft_os_free(thread, sizeof *thread);
+        return true;
+    }
+#endif
+    return false;
+}
+
 void weft_os_thread_detach(weft_os_thread *thread) {
     await_starter(thread);
     pthread_detach(thread->id);

@@ -100,6 +100,13 @@ void weft_os_thread_join(weft_os_thread *thread) {
     join(thread, SIM_CALLER);
 }
 
+bool weft_os_thread_try_join(weft_os_thread *thread) {
+    bool ended = thread->state == SIM_ENDED;
+    if (ended)
+        join(thread, SIM_CALLER);
+    return ended;
+}
+
 void weft_os_thread_detach(weft_os_thread *thread) {
     sim_step("detach", NULL, SIM_CALLER);
     if (thread != sim.self)
