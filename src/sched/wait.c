@@ -42,9 +42,10 @@ static void resume(struct weft_station *station, bool has_seat) {
 /* The OS may give a thread later. At the cap none will come, which matters only to a joiner: a
  * submit wakes its group's waiters, but a fork wakes nobody who is blocked. */
 static bool must_poll(const struct weft_wait *wait, struct weft_station *station) {
-    uint32_t own = station ? weft_load(&station->pool->shortage, SEQ_CST) : WEFT_NO_SHORTAGE;
-    return own == WEFT_THREAD_REFUSED || (own != WEFT_NO_SHORTAGE && wait->job) ||
-           weft_load(&wait->pool->shortage, RELAXED) == WEFT_THREAD_REFUSED;
+    uint32_t shortage = weft_load(&wait->pool->shortage, SEQ_CST); /* pairs with report_shortage */
+    return shortage == WEFT_THREAD_REFUSED || (shortage != WEFT_NO_SHORTAGE && wait->job) ||
+           (station && station->pool != wait->pool &&
+            weft_load(&station->pool->shortage, RELAXED) == WEFT_THREAD_REFUSED);
 }
 
 /* False if the job is done. */

@@ -1,6 +1,7 @@
 #include "sched/workers.h"
 
 #include "base/log.h"
+#include "sched/group.h"
 #include "sched/submit.h"
 
 #include <errno.h>
@@ -97,8 +98,21 @@ int weft_workers_fail(weft_pool *pool, int refusal) {
     return weft_fail_errno(refusal, "pool '%s' cannot start a worker", pool->name);
 }
 
+/* Waiters keep asking for a thread that was refused, so those that are asleep must hear of it: the
+ * pool's, and those of the group that the caller is submitting to. */
+static void alert_waiters(weft_pool *pool, bool is_news) {
+    weft_group *group = (weft_group *)weft_load(weft_own_hazard(WEFT_HAZARD_GROUP), RELAXED);
+    if (group)
+        weft_event_signal(&group->set.changed);
+    if (is_news)
+        weft_event_signal(&pool->set.changed);
+}
+
 static void report_shortage(weft_pool *pool, enum weft_shortage shortage, int refusal) {
-    if (weft_exchange(&pool->shortage, shortage, SEQ_CST) == shortage)
+    bool is_news = weft_exchange(&pool->shortage, shortage, SEQ_CST) != shortage;
+    if (shortage == WEFT_THREAD_REFUSED)
+        alert_waiters(pool, is_news);
+    if (!is_news)
         return;
     /* No stand-in is coming, so blocked joiners must watch for what they can run themselves. */
     WEFT_EACH_STATION (station, pool)

@@ -168,3 +168,26 @@ SCENARIO(submit_against_a_leaver_at_the_cap) {
     }
     OK(weft_pool_destroy(pool));
 }
+
+/* ---- Refusals ---- */
+
+static void wait_for_target(void *arg) {
+    OK(wait_on(*(target *)arg));
+}
+
+/* The only worker is blocked until a second one runs, and the first attempt to start that fails. */
+SCENARIO(waiter_retries_a_refused_start) {
+    gate blocked = {0};
+    target to = pool_or_new_group(NEW_POOL(.min_workers = 1, .max_workers = 2));
+    sim_limit_idle(WEFT_MS(50));
+    sim_settle();
+    OK(submit_to(to, wait_at_gate, &blocked));
+    sim_latch_wait(&blocked.arrived, 1);
+    sim_thread *waiter = sim_spawn(wait_for_target, &to);
+    if (sim_random(4) == 0)
+        sim_settle();
+    sim_inject(SIM_THREAD_START, 1, false);
+    OK(submit_to(to, signal_latch, &blocked.opened));
+    sim_join(waiter);
+    OK(destroy_target(to));
+}

@@ -2,6 +2,8 @@
  * reports the leaks and the hangs. */
 #include "kit.h"
 
+#include <string.h>
+
 #define SWEEP(name) SCENARIO(name, .sweep = true, .cost = 50)
 
 static target to;
@@ -271,5 +273,42 @@ SWEEP(sweep_loops) {
     SIM_CHECK_EQ(sum.total, reduced ? 6 : 0);
     bool looped = succeeded(weft_for(to.pool, 6, tally_range, &total));
     SIM_CHECK_EQ(total, looped ? 6 : 0);
+    OK(destroy_target(to));
+}
+
+static int fail_by_rethrow(void *runs) {
+    sim_tally(runs, 1);
+    weft_fail(7, "page %d", 1);
+    return weft_rethrow(weft_error_keep(weft_last_error()));
+}
+
+static int count_slots(size_t begin, size_t end, unsigned slot, void *runs) {
+    SIM_CHECK(slot < 6);
+    sim_tally(runs, (int)(end - begin));
+    return 0;
+}
+
+static int fork_by_hand(void *runs) {
+    weft_job failing, plain;
+    weft_fork(&failing, fail_by_rethrow, runs);
+    weft_fork(&plain, count_run, runs);
+    OK(weft_unfork(&plain) ? count_run(runs) : weft_join(&plain));
+    OK(weft_for_with(NULL, 6, count_slots, runs, &(weft_loop_config){.grain = 1}));
+    return weft_join(&failing);
+}
+
+SWEEP(sweep_forks_by_hand_and_timed_waits) {
+    int runs = 0;
+    set_up(6);
+    int code = weft_run(to.pool, fork_by_hand, &runs);
+    if (code == 7)
+        SIM_CHECK(strcmp(weft_error_message(weft_last_error()), "page 1") == 0);
+    else
+        SIM_CHECK(!succeeded(code));
+    SIM_CHECK_EQ(sim_tally(&runs, 0), code == 7 ? 8 : 0);
+    unsigned workers = weft_pool_workers(to.pool);
+    SIM_CHECK(workers <= sim_count().threads_started);
+    code = weft_pool_wait_for(to.pool, WEFT_MS(50));
+    SIM_CHECK(code == WEFT_EPENDING || succeeded(code));
     OK(destroy_target(to));
 }
