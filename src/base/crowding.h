@@ -11,6 +11,7 @@ struct weft_crowding {
     const void *queue;
     uint64_t next_position;
     weft_instant crowded_at; /* when it ended, if another's push came before it; else 0 */
+    uint64_t last_strike;    /* its position */
     unsigned strikes;
 };
 
