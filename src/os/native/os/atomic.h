@@ -57,13 +57,33 @@ static inline void weft_os_acquired(const void *atomic, int order) {
 #define weft_store(atomic, desired, order)                                                         \
     (weft_os_releasing(atomic, __ATOMIC_##order), weft_detail_store(atomic, desired, order))
 
-/* Each returns the old value. */
+/* Each returns the old value.
+ *
+ * With ACQ_REL, a subtraction drops references and an exchange hands an object over, so another
+ * thread may free the atomic at once. Telling the sanitizer of an acquire after that would crash
+ * it. So it hears of the exchange's beforehand, and of the subtraction's only if that was last. */
 #define weft_exchange(atomic, desired, order)                                                      \
-    WEFT_OS_UPDATE(__atomic_exchange_n, atomic, order, desired, __ATOMIC_##order)
+    __extension__({                                                                                \
+        if (__ATOMIC_##order == __ATOMIC_ACQ_REL)                                                  \
+            weft_os_acquired(atomic, __ATOMIC_##order);                                            \
+        weft_os_releasing(atomic, __ATOMIC_##order);                                               \
+        __auto_type weft_old_ = __atomic_exchange_n(&(atomic)->value, desired, __ATOMIC_##order);  \
+        if (__ATOMIC_##order != __ATOMIC_ACQ_REL)                                                  \
+            weft_os_acquired(atomic, __ATOMIC_##order);                                            \
+        weft_old_;                                                                                 \
+    })
 #define weft_fetch_add(atomic, amount, order)                                                      \
     WEFT_OS_UPDATE(__atomic_fetch_add, atomic, order, amount, __ATOMIC_##order)
 #define weft_fetch_sub(atomic, amount, order)                                                      \
-    WEFT_OS_UPDATE(__atomic_fetch_sub, atomic, order, amount, __ATOMIC_##order)
+    __extension__({                                                                                \
+        __typeof__((atomic)->value) weft_amount_ = (amount);                                       \
+        weft_os_releasing(atomic, __ATOMIC_##order);                                               \
+        __auto_type weft_old_ =                                                                    \
+            __atomic_fetch_sub(&(atomic)->value, weft_amount_, __ATOMIC_##order);                  \
+        if (__ATOMIC_##order != __ATOMIC_ACQ_REL || weft_old_ == weft_amount_)                     \
+            weft_os_acquired(atomic, __ATOMIC_##order);                                            \
+        weft_old_;                                                                                 \
+    })
 #define weft_fetch_or(atomic, bits, order)                                                         \
     WEFT_OS_UPDATE(__atomic_fetch_or, atomic, order, bits, __ATOMIC_##order)
 #define weft_fetch_and(atomic, bits, order)                                                        \
