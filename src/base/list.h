@@ -15,18 +15,10 @@ struct weft_list {
 #define WEFT_CONTAINER(pointer, type, member)                                                      \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
-/* A NULL `previous` makes the link the first. */
-static inline void weft_list_insert(struct weft_list *list, struct weft_link *previous,
-                                    struct weft_link *link) {
-    struct weft_link **from = previous ? &previous->next : &list->first;
-    link->previous = previous;
-    link->next = *from;
-    *(link->next ? &link->next->previous : &list->last) = link;
-    *from = link;
-}
-
 static inline void weft_list_append(struct weft_list *list, struct weft_link *link) {
-    weft_list_insert(list, list->last, link);
+    *link = (struct weft_link){.previous = list->last};
+    *(list->last ? &list->last->next : &list->first) = link;
+    list->last = link;
 }
 
 static inline void weft_list_remove(struct weft_list *list, struct weft_link *link) {

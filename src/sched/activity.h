@@ -65,7 +65,7 @@ bool weft_pool_has_work(weft_pool *pool, bool thorough);
 /* A cheap proof that the pool's queue is empty, which stays off the consumers' cache line. */
 static inline bool weft_pool_is_drained(weft_pool *pool) {
     uint64_t drained_to = weft_load(&pool->drained_to, ACQUIRE);
-    return drained_to >= weft_fifo_end(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
+    return drained_to >= weft_pool_queue_end(pool);
 }
 
 static inline void weft_pool_note_drained(weft_pool *pool) {

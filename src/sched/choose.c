@@ -71,7 +71,7 @@ static bool take_in_order(struct weft_worker *worker) {
     weft_pool *pool = worker->pool;
     if (weft_take_from_batches(pool, NULL, 1, &worker->claim))
         return true;
-    uint64_t end = weft_fifo_end(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
+    uint64_t end = weft_pool_queue_end(pool);
     uint64_t stamp;
     struct weft_shelf *shelf = oldest_shelf(worker, &stamp);
     return take_from_queue(worker, stamp, end) ||

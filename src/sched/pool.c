@@ -67,7 +67,8 @@ void weft_pool_release(weft_pool *pool) {
 }
 
 /* Takes over `cpus`. NULL if out of memory. */
-static weft_pool *make_pool(const weft_pool_config *config, weft_os_cpus *cpus) {
+static weft_pool *make_pool(const weft_pool_config *config, weft_os_cpus *cpus,
+                            unsigned cpu_count) {
     weft_pool *pool = weft_os_alloc_lines(pool_size(config->name));
     if (!pool) {
         weft_os_cpus_destroy(cpus);
@@ -85,7 +86,7 @@ static weft_pool *make_pool(const weft_pool_config *config, weft_os_cpus *cpus) 
     pool->generation = weft_process_generation;
     pool->min_workers = config->min_workers;
     pool->cpus = cpus;
-    pool->cpu_count = weft_os_cpus_count(cpus);
+    pool->cpu_count = cpu_count;
     if (weft_station_take(pool, WEFT_VACANT))
         return pool;
     weft_pool_release(pool);
@@ -104,12 +105,13 @@ int weft_pool_create_sized(weft_pool **result, const weft_pool_config *given, si
         return weft_fail_stock(WEFT_ENOMEM);
     weft_pool_config config;
     weft_copy_struct(&config, sizeof config, given, given_size);
-    code = complete_config(&config, weft_os_cpus_count(cpus));
+    unsigned cpu_count = weft_os_cpus_count(cpus);
+    code = complete_config(&config, cpu_count);
     if (code != 0) {
         weft_os_cpus_destroy(cpus);
         return code;
     }
-    weft_pool *pool = make_pool(&config, cpus);
+    weft_pool *pool = make_pool(&config, cpus, cpu_count);
     if (!pool)
         return weft_fail_stock(WEFT_ENOMEM);
 
@@ -126,8 +128,8 @@ int weft_pool_create_sized(weft_pool **result, const weft_pool_config *given, si
 
 void weft_pool_finish(weft_pool *pool) {
     if (weft_self()->employer == pool) {
-        weft_self()->must_finish_employer =
-            true; /* once it has left, or it would wait for itself */
+        /* Once it has left, or it would wait for itself. */
+        weft_self()->must_finish_employer = true;
         return;
     }
     weft_workers_wake_all(pool);

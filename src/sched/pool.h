@@ -68,6 +68,10 @@ static inline unsigned weft_pool_limit(weft_pool *pool) {
     return weft_load(&pool->limit, SEQ_CST);
 }
 
+static inline uint64_t weft_pool_queue_end(weft_pool *pool) {
+    return weft_fifo_end(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
+}
+
 static inline bool weft_pool_is_inherited(const weft_pool *pool) {
     return WEFT_UNLIKELY(pool->generation != weft_process_generation);
 }

@@ -29,7 +29,7 @@ static weft_pool_stats snapshot(weft_pool *pool) {
 
     /* In this order, as a slot is reserved before it is struck off. */
     accepted += weft_load(&pool->uncounted, ACQUIRE);
-    accepted += weft_fifo_end(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
+    accepted += weft_pool_queue_end(pool);
     stats.queued = excess(accepted, started + stats.discarded);
     stats.running = excess(started, stats.finished);
     stats.blocked_workers = weft_load(&pool->blocked, RELAXED);

@@ -95,10 +95,6 @@ static inline int submit_to_pool(weft_pool *pool, weft_fn fn, void *arg, enum we
     return WEFT_UNLIKELY(code) ? weft_set_refuse(&pool->set, code) : 0;
 }
 
-static uint64_t queue_end(weft_pool *pool) {
-    return weft_fifo_end(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
-}
-
 /* Puts a ticket or a fence in the pool's queue. Returns one past its position; 0 without memory. */
 static uint64_t push_marker(weft_pool *pool, uint64_t tag, weft_group *group) {
     for (;;) {
@@ -119,7 +115,7 @@ static uint64_t push_marker(weft_pool *pool, uint64_t tag, weft_group *group) {
 static void issue_ticket(weft_group *group, uint64_t stamp) {
     weft_pool *pool = group->set.pool;
     uint64_t end = weft_load(&group->ticket_end, ACQUIRE);
-    if (end == queue_end(pool) && weft_load(&group->spent_end, SEQ_CST) < end)
+    if (end == weft_pool_queue_end(pool) && weft_load(&group->spent_end, SEQ_CST) < end)
         return;
     weft_group_keep(group);
     end = push_marker(pool, WEFT_SLOT_TICKET, group);
@@ -136,7 +132,7 @@ static void issue_ticket(weft_group *group, uint64_t stamp) {
  * task that is about to be shelved. Returns an end of the queue that no open ticket is just before.
  */
 static uint64_t fence_queue(weft_pool *pool) {
-    uint64_t end = queue_end(pool);
+    uint64_t end = weft_pool_queue_end(pool);
     if (end == weft_load(&pool->fence_end, RELAXED) || end <= weft_fifo_head(&pool->set.fifo))
         return end;
     uint64_t fence_end = push_marker(pool, WEFT_SLOT_VOID, NULL);
@@ -147,7 +143,8 @@ static uint64_t fence_queue(weft_pool *pool) {
 static int queue_in_group(weft_group *group, struct weft_station *station, weft_fn fn, void *arg,
                           enum weft_slot_kind kind) {
     weft_pool *pool = group->set.pool;
-    uint64_t end = station && weft_pool_limit(pool) == 1 ? fence_queue(pool) : queue_end(pool);
+    uint64_t end =
+        station && weft_pool_limit(pool) == 1 ? fence_queue(pool) : weft_pool_queue_end(pool);
     uint64_t stamp = weft_stamp(end, !station);
     int code = push(&group->set, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT), fn, arg,
                     weft_tag(kind, stamp), &(uint64_t){0});
@@ -191,7 +188,7 @@ static int submit_to_group(weft_group *group, weft_fn fn, void *arg, enum weft_s
 }
 
 bool weft_pool_has_submitters(weft_pool *pool) {
-    (void)queue_end(pool);
+    (void)weft_pool_queue_end(pool);
     (void)weft_load(&pool->uncounted, SEQ_CST);
     return weft_hazard_is_held(WEFT_HAZARD_POOL, pool);
 }
