@@ -93,10 +93,29 @@ typedef uint64_t weft_os_fp_mode;
 weft_os_fp_mode weft_os_fp_get(void);
 void weft_os_fp_set(weft_os_fp_mode mode);
 
+/* ---- A flag that poll can wait for. No call blocks, and only a create changes errno. ---- */
+
+typedef struct {
+    int fd; /* readable while the flag is set; non-blocking and close-on-exec */
+    int write_fd;
+} weft_os_beacon;
+
+int weft_os_beacon_create(weft_os_beacon *beacon); /* it starts clear */
+void weft_os_beacon_destroy(const weft_os_beacon *beacon);
+
+/* One clear undoes any number of sets. Neither orders memory. The child of a fork() shares the flag
+ * with its parent. */
+void weft_os_beacon_set(const weft_os_beacon *beacon);
+void weft_os_beacon_clear(const weft_os_beacon *beacon);
+
+static inline int weft_os_beacon_fd(const weft_os_beacon *beacon) {
+    return beacon->fd;
+}
+
 /* ---- The process ---- */
 
 /* Has `hook` called in the child after each fork(). A second call with the same hook does nothing.
- * There is room for four. */
+ * There is room for eight. */
 int weft_os_at_fork(void (*hook)(void));
 
 const char *weft_os_getenv(const char *name);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Each hook appends its digit. */
-static int calls;
+static int64_t calls;
 
 #define DEFINE_HOOK(digit)                                                                         \
     static void hook_##digit(void) {                                                               \
@@ -18,21 +18,26 @@ DEFINE_HOOK(2)
 DEFINE_HOOK(3)
 DEFINE_HOOK(4)
 DEFINE_HOOK(5)
+DEFINE_HOOK(6)
+DEFINE_HOOK(7)
+DEFINE_HOOK(8)
+DEFINE_HOOK(9)
 
 static void in_grandchild(void) {
-    REQUIRE_EQ(calls, 12341234);
+    REQUIRE_EQ(calls, 1234567812345678);
 }
 
 static void in_child(void) {
-    REQUIRE_EQ(calls, 1234);
+    REQUIRE_EQ(calls, 12345678);
     REQUIRE_OK(run_in_child(in_grandchild));
 }
 
-START_TEST(four_fork_hooks_run_once_in_each_child) {
-    void (*const hooks[])(void) = {hook_1, hook_1, hook_2, hook_3, hook_4, hook_2};
+START_TEST(eight_fork_hooks_run_once_in_each_child) {
+    void (*const hooks[])(void) = {hook_1, hook_1, hook_2, hook_3, hook_4,
+                                   hook_5, hook_6, hook_7, hook_8, hook_2};
     for (size_t i = 0; i < COUNT_OF(hooks); i++)
         ck_assert_int_eq(weft_os_at_fork(hooks[i]), 0);
-    ck_assert_int_eq(weft_os_at_fork(hook_5), ENOMEM);
+    ck_assert_int_eq(weft_os_at_fork(hook_9), ENOMEM);
     ck_assert_int_eq(run_in_child(in_child), 0);
     ck_assert_int_eq(calls, 0);
 }
@@ -69,6 +74,6 @@ START_TEST(abort_says_why) {
 END_TEST
 
 Suite *test_suite(void) {
-    return SUITE("process", four_fork_hooks_run_once_in_each_child,
+    return SUITE("process", eight_fork_hooks_run_once_in_each_child,
                  errno_is_described_within_the_buffer, abort_says_why);
 }

@@ -5,7 +5,7 @@
 
 #include <errno.h>
 
-enum { MAX_HOOKS = 4 };
+enum { MAX_HOOKS = 8 };
 
 typedef void (*fork_hook)(void);
 

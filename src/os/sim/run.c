@@ -99,6 +99,8 @@ _Noreturn void sim_finish(void) {
     if (!sim.leaks_allowed) {
         sim_check_threads_ended();
         sim_check_heap_freed();
+        if (sim.counts.beacons != 0)
+            sim_fail(SIM_MEMORY_LEAK, "a beacon was never destroyed");
     }
     leave(SIM_PASSED);
 }

@@ -76,12 +76,16 @@ typedef struct {
     unsigned threads_started; /* by the library, ever */
     unsigned peak_threads;
     size_t allocations, bytes; /* not yet freed */
+    unsigned beacons;          /* not yet destroyed */
     unsigned timer_wakeups;    /* parks that ended at their deadline */
     unsigned heavy_fences;
     unsigned faults; /* injected so far */
 } sim_counts;
 
 sim_counts sim_count(void);
+
+/* What poll would say of a beacon's descriptor, which must be open. It is a step. */
+bool sim_is_readable(int fd);
 
 /* The environment starts empty. The strings are not copied; a NULL value unsets. */
 void sim_setenv(const char *name, const char *value);

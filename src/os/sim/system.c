@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define MAX_VARIABLES 8
-#define MAX_FORK_HOOKS 4
+#define MAX_FORK_HOOKS 8
 
 static struct {
     unsigned kinds, nth, calls;
