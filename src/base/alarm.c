@@ -1,0 +1,233 @@
+#include "base/alarm.h"
+
+#include "base/arguments.h"
+#include "base/event.h"
+#include "base/last_error.h"
+#include "base/lock.h"
+
+/* A worker's default, since users' callbacks run here. */
+#define STACK_SIZE ((size_t)8 << 20)
+
+/* A thread that waits in weft_alarm_cancel for a ring to end. */
+struct canceler {
+    struct canceler *next;
+    struct weft_event answered;
+    bool has_answer, was_set;
+};
+
+/* One life of the timer thread. A new one may begin while the last is still being joined. */
+struct keeper {
+    weft_os_thread *handle;
+    weft_os_cpus *cpus;
+    const struct weft_thread *thread;
+    struct weft_event roused;
+    weft_instant looks_at; /* it will look at the heap by then, without being roused */
+    struct weft_alarm *ringing;
+    struct canceler *cancelers;
+    bool orphaned; /* the present ring removed the last user, so it must not be waited for */
+};
+
+static struct timer {
+    struct weft_lock lock; /* guards all of this, and the keepers */
+    struct weft_heap heap;
+    struct keeper *keeper;
+    weft_atomic_u32 has_keeper; /* also read without the lock, which a set then takes */
+    uint32_t generation;
+    size_t users;
+} timer = {.generation = 1};
+
+/* Inherited users still count, since the child may remove them. */
+static void start_afresh_in_child(void) {
+    timer = (struct timer){.generation = timer.generation + 1, .users = timer.users};
+}
+
+static void appoint(struct keeper *keeper) {
+    timer.keeper = keeper;
+    weft_store(&timer.has_keeper, keeper != NULL, RELAXED);
+}
+
+static void free_keeper(struct keeper *keeper) {
+    weft_os_cpus_destroy(keeper->cpus);
+    weft_os_free(keeper, sizeof *keeper);
+}
+
+static bool unset(struct weft_alarm *alarm) {
+    bool was_set = alarm->set_in != 0;
+    if (alarm->set_in == timer.generation)
+        weft_heap_remove(&timer.heap, &alarm->node);
+    alarm->set_in = 0;
+    return was_set;
+}
+
+/* With the lock held, before and after. */
+static void sleep_unlocked(struct weft_event *event, weft_instant deadline) {
+    uint32_t key = weft_event_prepare(event);
+    weft_unlock(&timer.lock);
+    weft_event_sleep(event, key, deadline);
+    weft_lock(&timer.lock);
+}
+
+/* ---- The thread ---- */
+
+static void ring(struct keeper *self, struct weft_alarm *alarm) {
+    unset(alarm);
+    alarm->hastened = false;
+    alarm->has_rung = true;
+    self->ringing = alarm;
+    weft_unlock(&timer.lock);
+    alarm->ring(alarm);
+    weft_clear_error();
+    weft_lock(&timer.lock);
+    self->ringing = NULL;
+    self->orphaned = false;
+    /* Cancels on their behalf, or an alarm that keeps setting itself could outrun them. */
+    for (; self->cancelers; self->cancelers = self->cancelers->next) {
+        self->cancelers->was_set |= unset(alarm);
+        self->cancelers->has_answer = true;
+        weft_event_signal(&self->cancelers->answered);
+    }
+}
+
+static void ring_or_sleep(struct keeper *self) {
+    struct weft_heap_node *least = timer.heap.least;
+    weft_instant due = least ? (weft_instant)least->key : WEFT_FOREVER;
+    weft_instant now = weft_os_now();
+    if (due <= now) {
+        ring(self, WEFT_CONTAINER(least, struct weft_alarm, node));
+        return;
+    }
+    /* It keeps the time of an alarm that has been canceled, so that the later ones which follow,
+     * a timeout for each task, need not rouse it. */
+    if (self->looks_at <= now || due < self->looks_at)
+        self->looks_at = due;
+    sleep_unlocked(&self->roused, self->looks_at);
+}
+
+static void keep_time(void *arg) {
+    struct keeper *self = arg;
+    weft_thread_enlist();
+    weft_lock(&timer.lock);
+    self->thread = weft_self();
+    while (timer.keeper == self && timer.users > 0)
+        ring_or_sleep(self);
+    bool has_no_joiner = timer.keeper == self;
+    if (has_no_joiner)
+        appoint(NULL);
+    weft_unlock(&timer.lock);
+    weft_thread_delist();
+    if (has_no_joiner) {
+        weft_os_thread_detach(self->handle);
+        free_keeper(self);
+    }
+}
+
+/* With the lock held. Returns 0, WEFT_ENOMEM or an errno value. */
+static int start_keeper(void) {
+    struct keeper *keeper = weft_os_alloc(sizeof *keeper);
+    if (!keeper)
+        return WEFT_ENOMEM;
+    *keeper = (struct keeper){.cpus = weft_os_cpus_create()};
+    weft_event_init(&keeper->roused);
+    weft_os_thread_config config = {keep_time, keeper, "weft-timer", STACK_SIZE, keeper->cpus};
+    int refusal = keeper->cpus ? weft_os_thread_start(&keeper->handle, &config) : WEFT_ENOMEM;
+    if (refusal == 0)
+        appoint(keeper);
+    else
+        free_keeper(keeper);
+    return refusal;
+}
+
+int weft_alarms_start(void) {
+    if (WEFT_LIKELY(weft_load(&timer.has_keeper, RELAXED)))
+        return 0;
+    /* Registering installs the hook that clears the registry, which the new thread will be in. */
+    int refusal = weft_thread_register();
+    if (refusal == 0)
+        refusal = weft_os_at_fork(start_afresh_in_child);
+    if (refusal == 0) {
+        weft_lock(&timer.lock);
+        refusal = timer.keeper ? 0 : start_keeper();
+        weft_unlock(&timer.lock);
+    }
+    if (refusal == WEFT_ENOMEM)
+        return weft_fail_stock(WEFT_ENOMEM);
+    return refusal ? weft_fail_errno(refusal, "cannot start the timer thread") : 0;
+}
+
+/* ---- Users ---- */
+
+void weft_alarms_add_user(void) {
+    if (!weft_load(&timer.has_keeper, RELAXED))
+        (void)weft_os_at_fork(start_afresh_in_child); /* a start reports a refusal */
+    weft_lock(&timer.lock);
+    timer.users++;
+    weft_unlock(&timer.lock);
+}
+
+void weft_alarms_remove_user(void) {
+    weft_lock(&timer.lock);
+    struct keeper *keeper = --timer.users == 0 ? timer.keeper : NULL;
+    if (keeper && keeper->thread == weft_self())
+        keeper->orphaned = true;
+    bool joins = keeper && !keeper->orphaned;
+    if (joins)
+        appoint(NULL);
+    weft_unlock(&timer.lock);
+    if (joins) {
+        weft_event_signal(&keeper->roused);
+        weft_os_thread_join(keeper->handle);
+        free_keeper(keeper);
+    }
+}
+
+/* ---- Alarms ---- */
+
+static void set_and_unlock(struct weft_alarm *alarm, weft_instant when) {
+    when = alarm->hastened ? 0 : WEFT_MAX(when, 0);
+    unset(alarm);
+    weft_heap_insert(&timer.heap, &alarm->node, (uint64_t)when);
+    alarm->set_in = timer.generation;
+
+    struct keeper *keeper = timer.keeper;
+    bool rouses = false;
+    if (when < keeper->looks_at) {
+        keeper->looks_at = when;
+        rouses = weft_event_advance(&keeper->roused);
+    }
+    weft_unlock(&timer.lock);
+    if (rouses)
+        weft_event_wake(&keeper->roused);
+}
+
+void weft_alarm_set(struct weft_alarm *alarm, weft_instant when) {
+    weft_lock(&timer.lock);
+    set_and_unlock(alarm, when);
+}
+
+void weft_alarm_hasten(struct weft_alarm *alarm) {
+    weft_lock(&timer.lock);
+    alarm->hastened = true;
+    if (alarm->set_in == timer.generation)
+        set_and_unlock(alarm, 0);
+    else
+        weft_unlock(&timer.lock);
+}
+
+/* An alarm that has never rung may lie where the ringing one did before it freed itself. */
+static bool rings_elsewhere(const struct keeper *keeper, const struct weft_alarm *alarm) {
+    return keeper && keeper->ringing == alarm && alarm->has_rung && keeper->thread != weft_self();
+}
+
+bool weft_alarm_cancel(struct weft_alarm *alarm) {
+    weft_lock(&timer.lock);
+    struct canceler self = {.was_set = unset(alarm)};
+    if (rings_elsewhere(timer.keeper, alarm)) {
+        weft_event_init(&self.answered);
+        self.next = timer.keeper->cancelers;
+        timer.keeper->cancelers = &self;
+        while (!self.has_answer)
+            sleep_unlocked(&self.answered, WEFT_FOREVER);
+    }
+    weft_unlock(&timer.lock);
+    return self.was_set;
+}
