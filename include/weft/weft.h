@@ -19,9 +19,11 @@
 #include <weft/error.h>
 #include <weft/fork.h>
 #include <weft/group.h>
+#include <weft/histogram.h>
 #include <weft/log.h>
 #include <weft/loop.h>
 #include <weft/pool.h>
 #include <weft/task.h>
+#include <weft/token.h>
 
 #endif

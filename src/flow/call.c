@@ -73,6 +73,7 @@ int weft_call_begin(struct weft_call *call, weft_pool *pool) {
 }
 
 int weft_call_end(struct weft_call *call, struct weft_verdict verdict) {
+    weft_token_end(&call->token);
     weft_frame_leave(&call->frame);
     if (call->guest) {
         struct weft_thread *self = weft_self();

@@ -36,13 +36,13 @@ static WEFT_COLD void record_failure(struct loop *loop, int code, size_t index) 
     if (!weft_ledger_record(&loop->ledger, failure, &loop->call.token))
         weft_failure_uncollected(scope->pool, failure);
     weft_error_release(failure.error);
-    weft_token_raise(&loop->call.token, WEFT_ECANCELED);
+    weft_token_cancel(&loop->call.token);
 }
 
 /* False if the loop is to stop. */
 static inline bool run_range(struct loop *loop, size_t begin, size_t end, unsigned slot) {
     const struct weft_loop_plan *plan = &loop->plan;
-    if (WEFT_UNLIKELY(weft_token_code(&loop->call.token) != 0)) {
+    if (WEFT_UNLIKELY(weft_token_cause(&loop->call.token))) {
         weft_store(&loop->skipped, true, RELAXED);
         return false;
     }
@@ -236,7 +236,7 @@ int weft_loop_run(weft_pool *pool, const struct weft_loop_plan *plan) {
 
     struct weft_verdict verdict = weft_ledger_close(&loop.ledger);
     if (!verdict.error && weft_load(&loop.skipped, RELAXED))
-        verdict.error = weft_error_stock(WEFT_ECANCELED);
+        verdict.error = weft_error_keep(weft_token_cause(&loop.call.token));
     return weft_call_end(&loop.call, verdict);
 }
 

@@ -27,9 +27,11 @@ static int control(weft_pool *pool, int (*action)(weft_pool *pool)) {
 static void close_with(weft_pool *pool, uint32_t flags, bool signal_running) {
     weft_lock(&pool->lock);
     weft_set_raise(&pool->set, WEFT_CLOSED | flags);
-    if (signal_running)
-        weft_token_raise(&pool->set.token, WEFT_ECANCELED);
+    const weft_error *reason = weft_error_stock(WEFT_ECANCELED);
+    bool marked = signal_running && weft_token_mark(&pool->set.token, reason);
     weft_unlock(&pool->lock);
+    if (marked)
+        weft_token_spread(&pool->set.token, reason);
     weft_pool_await_submitters(pool);
 }
 

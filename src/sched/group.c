@@ -109,7 +109,7 @@ static int shut_down(weft_group *group) {
 
 static int cancel(weft_group *group) {
     close_with(group, WEFT_STOPPED);
-    weft_token_raise(&group->set.token, WEFT_ECANCELED);
+    weft_token_raise(&group->set.token, weft_error_stock(WEFT_ECANCELED));
     discard_queued(group);
     return 0;
 }

@@ -10,7 +10,7 @@ static void update_state(struct weft_ledger *ledger, uint64_t collections) {
 
 bool weft_ledger_record(struct weft_ledger *ledger, weft_failure failure,
                         const struct weft_token *token) {
-    bool echo = weft_error_code(failure.error) == WEFT_ECANCELED && weft_token_code(token) != 0;
+    bool echo = weft_error_code(failure.error) == weft_error_code(weft_token_cause(token));
     struct weft_verdict stale = {0};
     weft_lock(&ledger->lock);
     bool first = !ledger->pending.error || (ledger->only_echo && !echo);

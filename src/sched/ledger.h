@@ -3,6 +3,7 @@
 #define WEFT_SCHED_LEDGER_H
 
 #include "base/last_error.h"
+#include "base/lock.h"
 #include "base/token.h"
 
 /* Zero is a clean ledger. */

@@ -11,6 +11,7 @@ void weft_failure_uncollected(weft_pool *pool, weft_failure failure) {
 }
 
 void weft_set_close_ledger(struct weft_set *set) {
+    weft_token_end(&set->token);
     struct weft_verdict left = weft_ledger_close(&set->ledger);
     if (!left.error)
         return;
