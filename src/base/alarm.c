@@ -36,9 +36,16 @@ static struct timer {
     size_t users;
 } timer = {.generation = 1};
 
+static WEFT_THREAD_LOCAL bool keeps_time;
+
+bool weft_on_timer_thread(void) {
+    return *WEFT_LOCAL(keeps_time);
+}
+
 /* Inherited users still count, since the child may remove them. */
 static void start_afresh_in_child(void) {
     timer = (struct timer){.generation = timer.generation + 1, .users = timer.users};
+    *WEFT_LOCAL(keeps_time) = false;
 }
 
 static void appoint(struct keeper *keeper) {
@@ -105,6 +112,7 @@ static void ring_or_sleep(struct keeper *self) {
 
 static void keep_time(void *arg) {
     struct keeper *self = arg;
+    *WEFT_LOCAL(keeps_time) = true;
     weft_thread_enlist();
     weft_lock(&timer.lock);
     self->thread = weft_self();

@@ -28,6 +28,10 @@ void weft_alarms_remove_user(void);
  * a public call does. */
 int weft_alarms_start(void);
 
+/* Whether the caller is the timer thread, which every alarm waits for while it blocks. Takes no
+ * lock. */
+bool weft_on_timer_thread(void);
+
 /* Sets or moves the alarm. The thread has been started, so this cannot fail. */
 void weft_alarm_set(struct weft_alarm *alarm, weft_instant when);
 

@@ -19,6 +19,7 @@ static char timer_name[16];
 
 static void note_ring(struct weft_alarm *alarm) {
     struct bell *bell = (struct bell *)alarm;
+    REQUIRE(weft_on_timer_thread());
     bell->rang_at = weft_os_now();
     bell->place = latch_count(&rings);
     timer_id = thread_id();
@@ -50,6 +51,7 @@ START_TEST(the_thread_lives_from_a_start_to_the_last_user) {
     weft_alarms_remove_user();
     ring_once();
     ck_assert_str_eq(timer_name, "weft-timer");
+    ck_assert(!weft_on_timer_thread());
     weft_alarms_remove_user();
     ck_assert_uint_eq(live_blocks(), 0);
     EVENTUALLY(thread_count() == threads);
