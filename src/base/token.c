@@ -93,7 +93,7 @@ void weft_token_spread(struct weft_token *token, const weft_error *reason) {
 /* Whoever marked the token may not have spread that yet, and our caller counts on it. */
 static void finish_spreading(struct weft_token *token) {
     weft_token_lock(token); /* against a lower */
-    const weft_error *reason = weft_error_keep(weft_load(&token->reason, ACQUIRE));
+    const weft_error *reason = is_marked(token) ? weft_error_keep(weft_token_cause(token)) : NULL;
     weft_token_unlock(token);
     if (reason)
         weft_token_spread(token, reason);
