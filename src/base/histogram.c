@@ -30,7 +30,8 @@ int64_t weft_histogram_percentile(const weft_histogram *histogram, double percen
         return 0;
     if (!(percent > 0)) /* or not a number */
         return histogram->min;
-    double rank = percent * (double)histogram->count / 100;
+    /* A hair less, since a double may lie just above a percent such as 99.9, and miss by a rank. */
+    double rank = percent * (double)histogram->count / 100 * (1 - 0x1p-50);
     if (percent >= 100 || rank > (double)(histogram->count - 1))
         return histogram->max;
 

@@ -59,6 +59,17 @@ START_TEST(small_values_are_exact) {
 }
 END_TEST
 
+START_TEST(a_decimal_percent_does_not_round_up_to_the_next_rank) {
+    for (uint64_t thousands = 1; thousands <= 200; thousands++) {
+        histogram_of(1, 999 * thousands);
+        weft_recorder_add(&recorder, 1000000, thousands);
+        weft_histogram histogram = recorded();
+        REQUIRE_EQ(weft_histogram_percentile(&histogram, 99.9), 1);
+        REQUIRE_EQ(weft_histogram_percentile(&histogram, 99.9000001), 1000000);
+    }
+}
+END_TEST
+
 START_TEST(percentiles_are_within_a_sixteenth) {
     enum { COUNT = 1000 };
     static int64_t sorted[COUNT];
@@ -156,8 +167,8 @@ END_TEST
 
 Suite *test_suite(void) {
     return SUITE("histogram", the_buckets_tile_the_values, an_empty_one_gives_zero,
-                 small_values_are_exact, percentiles_are_within_a_sixteenth,
-                 percentiles_stay_between_min_and_max, a_negative_value_counts_as_zero,
-                 the_sum_does_not_overflow, merging_and_reading_add_to_what_is_there,
-                 a_read_is_consistent_while_others_add);
+                 small_values_are_exact, a_decimal_percent_does_not_round_up_to_the_next_rank,
+                 percentiles_are_within_a_sixteenth, percentiles_stay_between_min_and_max,
+                 a_negative_value_counts_as_zero, the_sum_does_not_overflow,
+                 merging_and_reading_add_to_what_is_there, a_read_is_consistent_while_others_add);
 }
