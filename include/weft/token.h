@@ -49,8 +49,9 @@ static inline int weft_token_create_with(weft_token **token, const weft_token_co
 WEFT_API void weft_token_destroy(weft_token *token);
 
 /* The token that weft_check looks at; NULL outside a task and in a shielded section. It is borrowed
- * until the task or body returns, and destroying it does nothing. Its children and subscriptions
- * may outlive it, and then follow the ancestors that are left.
+ * until the task or body returns, and destroying it does nothing. Another thread's call on it, even
+ * the cancel that ends the task, must be over by then. Its children and subscriptions may outlive
+ * it, and then follow the ancestors that are left.
  *
  * Canceling it cancels what the token belongs to: the task if it has a token or timeout of its own,
  * else the enclosing loop or run, group or pool. */
@@ -88,7 +89,9 @@ WEFT_API int weft_token_fd(weft_token *token, int *fd);
 typedef struct weft_subscription weft_subscription;
 
 /* Runs under no lock, on the thread that cancels, and may make any call. For a deadline that is the
- * timer thread, where every other deadline waits for it. `reason` is valid until it returns. */
+ * timer thread, where every other deadline waits for it. `reason` is valid until it returns.
+ * A cancel that it makes runs that token's callbacks inside it, so pass a cancellation down a long
+ * chain by parents, which takes no stack. */
 typedef void (*weft_cancel_fn)(const weft_error *reason, void *arg);
 
 /* Has `fn` called once when the token is canceled, or before this returns if it is already.

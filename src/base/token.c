@@ -41,7 +41,7 @@ static void announce(struct weft_token *token) {
  * with a reference. One that came after the token was lowered is left alone. */
 static void reach_followers(struct weft_token *token, const weft_error *reason,
                             struct weft_counted **place) {
-    bool lowered = !is_marked(token);
+    bool lowered = weft_load(&token->reason, RELAXED) != reason; /* and perhaps marked anew */
     for (struct weft_watch *tie = token->ties; tie; tie = tie->next) {
         struct weft_counted *follower = follower_of(tie);
         if (lowered && !is_marked(&follower->token))
@@ -82,9 +82,10 @@ void weft_token_spread(struct weft_token *token, const weft_error *reason) {
     if (!may_have_followers)
         return;
 
+    uint32_t generation = weft_token_generation(); /* a callback may fork */
     for (struct weft_counted *at = reach_descendants(token, reason), *next; at; at = next) {
         next = at->next;
-        if (at->canceled)
+        if (at->canceled && generation == weft_token_generation())
             at->canceled(at);
         weft_counted_release(at);
     }

@@ -46,7 +46,7 @@ static inline const weft_error *weft_token_cause(const struct weft_token *token)
 void weft_token_raise(struct weft_token *token, const weft_error *reason);
 
 /* The two halves of that. The first calls nothing, so it can be done under a lock; if it returns
- * true, the second must follow, even if the token has been lowered meanwhile. */
+ * true, the second must follow with the same reason, even if the token has been lowered since. */
 bool weft_token_mark(struct weft_token *token, const weft_error *reason);
 void weft_token_spread(struct weft_token *token, const weft_error *reason);
 
@@ -89,8 +89,8 @@ void weft_token_unwatch(struct weft_watch *watch);
 /* Tells the watches, without canceling anything. */
 void weft_token_nudge(struct weft_token *token);
 
-/* Calls `body` while `event` is signalled by every raise or nudge of the token or an ancestor. It
- * needs no memory. */
+/* Calls `body` while `event` is signalled by every raise or nudge of the token or an ancestor, and
+ * perhaps of others. It needs no memory, and a fixed 3 KiB of stack. */
 void weft_token_while_watching(struct weft_token *token, struct weft_event *event,
                                void (*body)(void *arg), void *arg);
 

@@ -34,11 +34,11 @@ static int find_herald(struct weft_token *token, struct weft_token **herald) {
 
 /* With the token open, so that a mark which this misses finds the beacon. */
 static int make_beacon(struct weft_counted *counted) {
+    counted->token.used_in = weft_token_generation(); /* first, in case another thread forks */
     int refusal = weft_os_beacon_create(&counted->beacon);
     if (refusal != 0)
         return refusal;
     counted->has_beacon = true;
-    counted->token.used_in = weft_token_generation();
     if (weft_token_cause(&counted->token))
         weft_os_beacon_set(&counted->beacon);
     return 0;

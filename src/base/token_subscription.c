@@ -58,7 +58,12 @@ int weft_token_subscribe(weft_subscription **result, weft_token *token, weft_can
     weft_event_init(&subscription->ended);
 
     weft_counted_keep(counted);
-    weft_counted_follow(counted);
+    /* If it is late it gets no tie, through which another thread could take its callback. */
+    const weft_error *reason = weft_token_cause(token);
+    if (reason)
+        weft_token_mark(&counted->token, reason);
+    else
+        weft_counted_follow(counted);
     if (weft_token_cause(&counted->token))
         call_back(counted);
     weft_counted_release(counted);

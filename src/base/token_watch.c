@@ -2,12 +2,15 @@
 #include "base/lock.h"
 #include "base/token_tree.h"
 
-enum { STRIPE_BITS = WEFT_TUNED(6, 2) };
+enum { STRIPE_BITS = WEFT_TUNED(6, 2), STRIPES = 1 << STRIPE_BITS };
+
+struct stripe {
+    WEFT_OWN_LINE struct weft_lock lock;
+    struct weft_watch *watches; /* of every token that has this lock */
+};
 
 static struct locks {
-    struct {
-        WEFT_OWN_LINE struct weft_lock lock;
-    } stripes[1 << STRIPE_BITS];
+    struct stripe stripes[STRIPES];
     struct weft_lock spreading;
 } locks;
 
@@ -24,20 +27,24 @@ uint32_t weft_token_generation(void) {
     return generation;
 }
 
-static struct weft_lock *lock_of(const struct weft_token *token) {
+static struct stripe *stripe_of(const struct weft_token *token) {
     uint64_t hash = (uint64_t)(uintptr_t)token * 0x9e3779b97f4a7c15;
-    return &locks.stripes[hash >> (64 - STRIPE_BITS)].lock;
+    return &locks.stripes[hash >> (64 - STRIPE_BITS)];
 }
 
-void weft_token_lock(const struct weft_token *token) {
+static void lock_stripe(struct stripe *stripe) {
     /* A cancel cannot fail, so after a refusal it goes on, and the next call asks again. */
     if (WEFT_UNLIKELY(!weft_load(&watches_forks, RELAXED)))
         weft_store(&watches_forks, weft_os_at_fork(start_afresh_in_child) == 0, RELAXED);
-    weft_lock(lock_of(token));
+    weft_lock(&stripe->lock);
+}
+
+void weft_token_lock(const struct weft_token *token) {
+    lock_stripe(stripe_of(token));
 }
 
 void weft_token_unlock(const struct weft_token *token) {
-    weft_unlock(lock_of(token));
+    weft_unlock(&stripe_of(token)->lock);
 }
 
 void weft_token_open(struct weft_token *token) {
@@ -62,15 +69,20 @@ void weft_spreading_unlock(void) {
 
 /* ---- Watches ---- */
 
-void weft_watch_attach(struct weft_watch *watch, struct weft_token *token,
-                       struct weft_watch **list) {
-    token->used_in = watch->generation = generation;
-    watch->token = token;
+static void link_watch(struct weft_watch *watch, struct weft_watch **list) {
+    watch->generation = generation;
     watch->next = *list;
     watch->from = list;
     if (watch->next)
         watch->next->from = &watch->next;
     *list = watch;
+}
+
+void weft_watch_attach(struct weft_watch *watch, struct weft_token *token,
+                       struct weft_watch **list) {
+    token->used_in = generation;
+    watch->token = token;
+    link_watch(watch, list);
 }
 
 void weft_watch_detach(struct weft_watch *watch) {
@@ -80,9 +92,14 @@ void weft_watch_detach(struct weft_watch *watch) {
     watch->from = NULL;
 }
 
-void weft_token_notify(struct weft_token *token) {
-    for (struct weft_watch *watch = token->watches; watch; watch = watch->next)
+static void notify_all(struct weft_watch *watch) {
+    for (; watch; watch = watch->next)
         watch->notify(watch);
+}
+
+void weft_token_notify(struct weft_token *token) {
+    notify_all(token->watches);
+    notify_all(stripe_of(token)->watches);
 }
 
 void weft_token_watch(struct weft_token *token, struct weft_watch *watch) {
@@ -108,44 +125,77 @@ void weft_token_nudge(struct weft_token *token) {
 
 /* ---- Watching all the ancestors ---- */
 
-struct vigil {
-    struct weft_event *event;
-    void (*body)(void *arg);
-    void *arg;
-};
+enum { MAX_SIGNALLERS = WEFT_TUNED(STRIPES, 2 * STRIPES) };
 
 struct signaller {
     struct weft_watch watch;
     struct weft_event *event;
 };
 
-/* The ancestors that have yet to be watched. */
-struct branch {
-    struct weft_token *token;
-    const struct branch *next;
+/* A watch on each ancestor. If there are too many, one on each stripe instead, which hears of every
+ * token in the process. */
+struct vigil {
+    size_t count;
+    struct signaller signallers[MAX_SIGNALLERS];
 };
 
 static void signal_event(struct weft_watch *watch) {
     weft_event_signal(((struct signaller *)watch)->event);
 }
 
-/* Recursion gives each ancestor its watch on the stack. */
-static void watch_branches(const struct vigil *vigil, const struct branch *branch) {
-    while (branch && !branch->token)
-        branch = branch->next;
-    if (!branch) {
-        vigil->body(vigil->arg);
-        return;
+static struct weft_watch *add_signaller(struct vigil *vigil, struct weft_event *event) {
+    struct signaller *signaller = &vigil->signallers[vigil->count++];
+    *signaller = (struct signaller){.watch.notify = signal_event, .event = event};
+    return &signaller->watch;
+}
+
+/* False if there are too many. */
+static bool watch_ancestors(struct vigil *vigil, struct weft_token *token,
+                            struct weft_event *event) {
+    for (; token; token = token->parent) {
+        if (vigil->count == MAX_SIGNALLERS)
+            return false;
+        weft_token_watch(token, add_signaller(vigil, event));
+        if (!watch_ancestors(vigil, token->second_parent, event))
+            return false;
     }
-    struct weft_token *token = branch->token;
-    struct signaller signaller = {.watch.notify = signal_event, .event = vigil->event};
-    weft_token_watch(token, &signaller.watch);
-    struct branch second = {token->second_parent, branch->next};
-    watch_branches(vigil, &(struct branch){token->parent, &second});
-    weft_token_unwatch(&signaller.watch);
+    return true;
+}
+
+static void unwatch_ancestors(struct vigil *vigil) {
+    while (vigil->count > 0)
+        weft_token_unwatch(&vigil->signallers[--vigil->count].watch);
+}
+
+static void watch_stripes(struct vigil *vigil, struct weft_event *event) {
+    for (size_t i = 0; i < STRIPES; i++) {
+        lock_stripe(&locks.stripes[i]);
+        link_watch(add_signaller(vigil, event), &locks.stripes[i].watches);
+        weft_unlock(&locks.stripes[i].lock);
+    }
+}
+
+static void unwatch_stripes(struct vigil *vigil) {
+    for (size_t i = 0; i < STRIPES; i++) {
+        struct weft_watch *watch = &vigil->signallers[i].watch;
+        lock_stripe(&locks.stripes[i]);
+        if (watch->generation == generation)
+            weft_watch_detach(watch);
+        weft_unlock(&locks.stripes[i].lock);
+    }
 }
 
 void weft_token_while_watching(struct weft_token *token, struct weft_event *event,
                                void (*body)(void *arg), void *arg) {
-    watch_branches(&(struct vigil){event, body, arg}, &(struct branch){token, NULL});
+    struct vigil vigil;
+    vigil.count = 0;
+    if (watch_ancestors(&vigil, token, event)) {
+        body(arg);
+        unwatch_ancestors(&vigil);
+    } else {
+        unwatch_ancestors(&vigil);
+        watch_stripes(&vigil, event);
+        body(arg);
+        unwatch_stripes(&vigil);
+    }
 }

@@ -175,6 +175,23 @@ START_TEST(a_late_spread_spares_what_came_after_the_lower) {
 }
 END_TEST
 
+START_TEST(a_late_spread_leaves_a_newer_mark_its_own_reason) {
+    struct weft_token owner = {0};
+    const weft_error *older = weft_error_stock(WEFT_ECANCELED);
+    const weft_error *newer = weft_error_stock(WEFT_ETIMEDOUT);
+    weft_token *before = child_of(&owner);
+    ck_assert(weft_token_mark(&owner, older) && weft_token_lower(&owner) == older);
+    weft_token *after = child_of(&owner);
+    ck_assert(weft_token_mark(&owner, newer));
+    weft_token_spread(&owner, older);
+    weft_token_spread(&owner, newer);
+    ck_assert(weft_token_reason(before) == older && weft_token_reason(after) == newer);
+    weft_token_end(&owner);
+    weft_token_destroy(before);
+    weft_token_destroy(after);
+}
+END_TEST
+
 START_TEST(what_is_held_outlives_what_was_given) {
     weft_token *parent = TOKEN(.timeout = 2 * HOUR);
     struct weft_token task = {.second_parent = parent, .deadline = weft_os_now() + HOUR};
@@ -220,11 +237,43 @@ START_TEST(a_watch_hears_only_its_own_token) {
 }
 END_TEST
 
+enum { DEPTH = SCALED(300000) };
+static struct weft_token chain[DEPTH];
+static struct weft_event event;
+
+static bool nudge_is_heard(size_t place) {
+    uint32_t key = weft_event_prepare(&event);
+    weft_token_nudge(&chain[place]);
+    return weft_event_prepare(&event) != key;
+}
+
+static void nudge_some(void *depth) {
+    size_t count = *(size_t *)depth;
+    for (size_t i = 0; i < count; i += 1 + count / 1000)
+        REQUIRE(nudge_is_heard(i));
+    calls++;
+}
+
+/* Runs nest across the threads that steal their jobs, so a chain can be deeper than one stack. */
+START_TEST(any_number_of_ancestors_is_watched_without_recursion) {
+    size_t depths[] = {1, 63, 64, 65, DEPTH};
+    for (size_t i = 1; i < DEPTH; i++)
+        chain[i].parent = &chain[i - 1];
+    for (size_t i = 0; i < COUNT_OF(depths); i++) {
+        weft_token_while_watching(&chain[depths[i] - 1], &event, nudge_some, &depths[i]);
+        REQUIRE(!nudge_is_heard(0));
+    }
+    ck_assert_int_eq(calls, COUNT_OF(depths));
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = SUITE("token_embedded", every_call_works_on_a_borrowed_token,
                          a_task_polls_its_token_before_and_after_a_restart,
                          a_cancel_goes_through_the_hook_and_keeps_an_ancestors_reason,
                          a_late_spread_spares_what_came_after_the_lower,
+                         a_late_spread_leaves_a_newer_mark_its_own_reason,
+                         any_number_of_ancestors_is_watched_without_recursion,
                          what_is_held_outlives_what_was_given, a_watch_hears_only_its_own_token);
     suite_add_loop(suite, a_child_outlives_a_run_and_follows_its_pool, 2);
     suite_add_loop(suite, a_loop_that_is_cut_short_returns_the_reason, ENDINGS);

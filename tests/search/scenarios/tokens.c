@@ -222,6 +222,19 @@ SCENARIO(token_watcher_hears_of_an_ancestor) {
     destroy(leaf);
 }
 
+SCENARIO(token_watcher_hears_of_a_distant_ancestor) {
+    struct weft_token chain[12] = {0}; /* too many to be watched one by one */
+    root = NEW_TOKEN(0);
+    for (size_t i = 0; i < COUNT_OF(chain); i++)
+        chain[i].parent = i ? &chain[i - 1] : root;
+    race(watch_for_news, &chain[COUNT_OF(chain) - 1], nudge_or_cancel,
+         &chain[sim_random(COUNT_OF(chain))], 24);
+    weft_token_cancel(root); /* which must find no watch left */
+    for (size_t i = COUNT_OF(chain); i > 0; i--)
+        weft_token_end(&chain[i - 1]);
+    destroy(root);
+}
+
 /* ---- Callbacks ---- */
 
 static void subscribe_for_a_while(void *token) {
@@ -243,6 +256,15 @@ SCENARIO(token_callback_is_over_when_it_is_removed) {
         race(subscribe_for_a_while, root, cancel, root, 16);
     else
         race(cancel, root, subscribe_for_a_while, root, 24);
+    destroy(root);
+}
+
+SCENARIO(token_callback_that_is_late_runs_on_its_subscriber) {
+    root = NEW_TOKEN(0);
+    struct weft_token embedded = {.parent = root};
+    cancel(root);
+    race(subscribe_for_a_while, &embedded, cancel, &embedded, 24);
+    weft_token_end(&embedded);
     destroy(root);
 }
 
@@ -349,6 +371,24 @@ SCENARIO(token_is_used_in_a_forked_child) {
     weft_subscription_destroy(subscription);
     destroy(fresh);
     destroy(leaf);
+    destroy(root);
+}
+
+static void become_child(const weft_error *reason, void *unused) {
+    (void)reason;
+    (void)unused;
+    sim_become_fork_child();
+}
+
+SCENARIO(token_callbacks_stay_behind_when_one_forks) {
+    root = NEW_TOKEN(0);
+    weft_subscription *first;
+    OK(weft_token_subscribe(&first, root, become_child, NULL));
+    OK(weft_token_subscribe(&subscription, root, count_call, &calls));
+    cancel(root);
+    SIM_CHECK_EQ(calls, 0);
+    weft_subscription_destroy(first);
+    weft_subscription_destroy(subscription);
     destroy(root);
 }
 
