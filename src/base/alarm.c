@@ -99,7 +99,7 @@ static void ring_or_sleep(struct keeper *self) {
     struct weft_heap_node *least = timer.heap.least;
     weft_instant due = least ? (weft_instant)least->key : WEFT_FOREVER;
     weft_instant now = weft_os_now();
-    if (due <= now) {
+    if (least && due <= now) {
         ring(self, WEFT_CONTAINER(least, struct weft_alarm, node));
         return;
     }

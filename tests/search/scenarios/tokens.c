@@ -49,11 +49,12 @@ SCENARIO(token_cancels_overlap) {
     weft_token *joint = NEW_TOKEN(.parents = sides, .parent_count = 2);
     leaf = NEW_TOKEN(.parent = joint);
     OK(weft_token_subscribe(&subscription, leaf, count_call, &calls));
-    weft_token *choices[] = {root, sides[0], sides[1], joint};
-    race(cancel_and_check_leaf, choices[sim_random(4)], cancel_and_check_leaf,
-         choices[sim_random(4)], 40);
+    enum { CHOICES = 4 };
+    weft_token *choices[CHOICES] = {root, sides[0], sides[1], joint};
+    race(cancel_and_check_leaf, choices[sim_random(CHOICES)], cancel_and_check_leaf,
+         choices[sim_random(CHOICES)], 40);
     SIM_CHECK_EQ(calls, 1);
-    for (size_t i = 0; i < COUNT_OF(choices); i++)
+    for (size_t i = 0; i < CHOICES; i++)
         destroy(choices[i]);
     destroy(leaf);
     weft_subscription_destroy(subscription);
