@@ -17,25 +17,26 @@ find_package(PkgConfig)
 
 # Scalar and aligned, so that the kernels run alike wherever the linker puts them.
 add_library(harness STATIC
-  harness/costs.c harness/forks.c harness/loops.c harness/main.c harness/measure.c
-  harness/rows.c harness/tally.c harness/tasks.c harness/work.c)
+  harness/costs.c harness/forks.c harness/lanes.c harness/loops.c harness/main.c harness/measure.c
+  harness/results.c harness/rows.c harness/tally.c harness/tasks.c harness/work.c)
 target_compile_options(harness PRIVATE
   -fno-tree-vectorize -fno-tree-slp-vectorize -falign-functions=64 -falign-loops=32)
 target_include_directories(harness PUBLIC .)
 target_link_libraries(harness PUBLIC Threads::Threads)
 
-# contender(<name> <source> <libraries>...) builds bin/<name>, as the target run-<name>.
-function(contender name source)
-  add_executable(run-${name} contenders/${source})
+# contender(<name> <sources> <libraries>...) builds bin/<name>, as the target run-<name>.
+function(contender name sources)
+  list(TRANSFORM sources PREPEND contenders/)
+  add_executable(run-${name} ${sources})
   set_target_properties(run-${name} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(run-${name} PRIVATE harness ${ARGN})
   set_property(GLOBAL APPEND PROPERTY PRESENT ${name})
 endfunction()
 
 # The same, for a library in a prefix of its own, if `header` is there.
-function(prefix_contender name source prefix header)
+function(prefix_contender name sources prefix header)
   if(prefix AND EXISTS ${prefix}/include/${header})
-    contender(${name} ${source} ${ARGN})
+    contender(${name} "${sources}" ${ARGN})
     target_include_directories(run-${name} SYSTEM PRIVATE ${prefix}/include)
     target_link_directories(run-${name} PRIVATE ${prefix}/lib)
   endif()

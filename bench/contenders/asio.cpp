@@ -1,10 +1,13 @@
-// Boost.Asio's thread_pool.
+// Boost.Asio's thread_pool, with its strands and timers.
 #include "closures.hpp"
 
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <optional>
 #include <semaphore.h>
+#include <vector>
 
 namespace {
 
@@ -46,6 +49,41 @@ class Semaphore {
     sem_t semaphore;
 };
 
+// Naming the executor's type spares each call the polymorphic wrapper.
+using Executor = boost::asio::thread_pool::executor_type;
+using Clock = std::chrono::steady_clock;
+using Timer = boost::asio::basic_waitable_timer<Clock, boost::asio::wait_traits<Clock>, Executor>;
+
+std::vector<boost::asio::strand<Executor>> strands;
+
+void serial_lanes(size_t count) {
+    strands.reserve(count);
+    for (size_t i = 0; i < count; i++)
+        strands.emplace_back(pool->get_executor());
+}
+
+void feed_lanes(feed work) {
+    for_tickets(work, strands, [fn = work.fn](auto &strand, void *ticket) {
+        boost::asio::post(strand, [fn, ticket] { fn(ticket); });
+    });
+}
+
+uint64_t timers(size_t count) {
+    static std::vector<Timer> pending;
+    pending.reserve(count);
+    for (size_t i = 0; i < count; i++) {
+        pending.emplace_back(pool->get_executor(), std::chrono::seconds(DISTANT_SECONDS))
+            .async_wait([](boost::system::error_code error) {
+                require(error.failed(), "a canceled timer does not fire");
+            });
+    }
+    uint64_t canceled = 0;
+    for (Timer &timer : pending)
+        canceled += timer.cancel();
+    pending.clear();
+    return canceled;
+}
+
 } // namespace
 
 const variant variants[] = {
@@ -54,6 +92,9 @@ const variant variants[] = {
      .stop = stop,
      .submit = submit<Pool>,
      .submit_copy = submit_copy<Pool>,
-     .burst = signalled_burst<Pool, Semaphore>},
+     .burst = signalled_burst<Pool, Semaphore>,
+     .serial_lanes = serial_lanes,
+     .feed_lanes = feed_lanes,
+     .timers = timers},
     {},
 };

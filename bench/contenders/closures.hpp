@@ -46,3 +46,13 @@ void signalled_burst(task work, size_t count) {
     }
     burst.finished.wait();
 }
+
+// Calls post(lane, ticket) for each task of the feed.
+template <class Lanes, class Post>
+void for_tickets(feed work, Lanes &lanes, Post post) {
+    for (uint64_t turn = work.first_turn; turn < work.first_turn + work.turns; turn++) {
+        size_t index = 0;
+        for (auto &lane : lanes)
+            post(lane, ticket_for(index++, turn));
+    }
+}

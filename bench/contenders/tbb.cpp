@@ -2,8 +2,10 @@
 #include "closures.hpp"
 #include "recursion.hpp"
 
+#include <deque>
 #include <functional>
 #include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/flow_graph.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_invoke.h>
@@ -69,6 +71,31 @@ void new_group(task work, size_t count) {
     fill_and_wait(group, work, count);
 }
 
+// A lane is a node of a flow graph. Not a lightweight one, which would run its body in try_put().
+std::optional<tbb::flow::graph> graph;
+std::deque<tbb::flow::function_node<task>> nodes;
+
+template <size_t Concurrency>
+void open_lanes(size_t count) {
+    arena->execute([] { graph.emplace(); }); // a graph runs in the arena where it is made
+    for (size_t i = 0; i < count; i++)
+        nodes.emplace_back(*graph, Concurrency, [](task work) { work.fn(work.arg); });
+}
+
+void feed_lanes(feed work) {
+    for_tickets(work, nodes, [fn = work.fn](auto &node, void *ticket) {
+        require(node.try_put({fn, ticket}), "a node accepts a task");
+    });
+}
+
+void feed_lanes_inside(feed work) {
+    arena->execute([work] { feed_lanes(work); });
+}
+
+void wait_for_graph() {
+    graph->wait_for_all();
+}
+
 struct Group : tbb::task_group {
     template <class First, class Second>
     static void both(const First &first, const Second &second) {
@@ -125,6 +152,17 @@ const variant variants[] = {
      .burst = reuse_group,
      .group = reuse_group,
      .new_group = new_group},
+    {.name = "flow",
+     .start = start_workers,
+     .serial_lanes = open_lanes<tbb::flow::serial>,
+     .wide_lanes = open_lanes<2>,
+     .feed_lanes = feed_lanes},
+    {.name = "flow-team",
+     .start = start_team,
+     .wait = wait_for_graph,
+     .serial_lanes = open_lanes<tbb::flow::serial>,
+     .wide_lanes = open_lanes<2>,
+     .feed_lanes = feed_lanes_inside},
     {.name = "invoke",
      .start = start_team,
      .enter = enter,

@@ -15,19 +15,26 @@ class Comparison(NamedTuple):
     best_peer_median: float | None
     ratio: float | None
     serial_ratio: float | None
+    plain_ratio: float | None
     target: str
     verdict: str  # met, missed, unjudged if a figure is lacking, or empty without a target
 
 
 def describe(target: Target) -> str:
-    forms = ("{:.3g}x", "{:.3g}x serial", "{:.3g} or less")
+    forms = ("{:.3g}x", "{:.3g}x serial", "{:.3g} or less", "{:.3g}x plain")
     return ", ".join(form.format(bound) for form, bound in zip(forms, target) if bound is not None)
 
 
-def verdict(target: Target, weft: float | None, peer: float | None, serial: float | None) -> str:
+def verdict(
+    target: Target,
+    weft: float | None,
+    peer: float | None,
+    serial: float | None,
+    plain: float | None,
+) -> str:
     checks = [
         None if ratio is None else ratio >= least
-        for least, ratio in ((target.peer, peer), (target.serial, serial))
+        for least, ratio in ((target.peer, peer), (target.serial, serial), (target.plain, plain))
         if least is not None
     ]
     if target.most is not None:
@@ -44,12 +51,14 @@ def compare(row: str, entrants: list[Entrant]) -> list[Comparison]:
     comparisons = []
     for metric, unit in metrics(entrants).items():
         finishers = ranked(entrants, metric)
-        weft = next((e.median(metric) for e in finishers if e.is_weft), None)
+        weft = next((e.median(metric) for e in finishers if e.is_weft and not e.plain), None)
+        plain = next((e.median(metric) for e in finishers if e.plain), None)
         serial = next((e.median(metric) for e in finishers if e.contender == "serial"), None)
         best = next(iter(rivals(entrants, metric)), None)
         peer = best.median(metric) if best else None
         ratio = peer / weft if peer and weft else None
         serial_ratio = serial / weft if serial and weft else None
+        plain_ratio = plain / weft if plain and weft else None
         comparisons.append(
             Comparison(
                 row=row,
@@ -60,8 +69,9 @@ def compare(row: str, entrants: list[Entrant]) -> list[Comparison]:
                 best_peer_median=peer,
                 ratio=ratio,
                 serial_ratio=serial_ratio,
+                plain_ratio=plain_ratio,
                 target=describe(target),
-                verdict=verdict(target, weft, ratio, serial_ratio),
+                verdict=verdict(target, weft, ratio, serial_ratio, plain_ratio),
             )
         )
     return comparisons

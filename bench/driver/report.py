@@ -68,18 +68,20 @@ def cells(line: Comparison) -> list[str]:
         figure(line.best_peer_median, line.unit),
         times(line.ratio),
         times(line.serial_ratio),
+        times(line.plain_ratio),
         line.target,
         line.verdict,
     ]
 
 
 def print_table(results: Results, absent: list[str]) -> None:
-    table = [["row", "Weft", "best peer", "its median", "ratio", "vs serial", "target", ""]]
+    ratios = ["ratio", "vs serial", "vs plain"]
+    table = [["row", "Weft", "best peer", "its median", *ratios, "target", ""]]
     table += [cells(line) for row, entrants in results.items() for line in compare(row, entrants)]
     widths = [max(map(len, column)) for column in zip(*table)]
     print(f"\n{cpu_model()}")
     for line in table:
-        columns = zip(line, "<><>>><<", widths)
+        columns = zip(line, "<><>>>><<", widths)
         print("  ".join(f"{cell:{align}{width}}" for cell, align, width in columns).rstrip())
     if absent:
         print(f"absent: {', '.join(absent)}")

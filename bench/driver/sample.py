@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass, field
 
 from .build import executable
-from .targets import SPINNING_CPU_PERCENT, TARGETS
+from .targets import PLAIN_ROW, SPINNING_CPU_PERCENT, TARGETS
 
 TIMEOUT_SECONDS = 120
 CORE_SCREENING_PASSES = 5
@@ -21,6 +21,7 @@ class Entrant:
 
     contender: str
     variant: str
+    plain: bool = False  # it is Weft, and runs PLAIN_ROW in this row's place
     samples: dict[str, list[float]] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     finalist: bool = True
@@ -28,6 +29,8 @@ class Entrant:
 
     @property
     def label(self) -> str:
+        if self.plain:
+            return f"{self.contender}/plain"
         return self.contender if self.variant == "default" else f"{self.contender}/{self.variant}"
 
     @property
@@ -53,6 +56,10 @@ def list_rows(contenders: list[str]) -> dict[str, list[Entrant]]:
         for line in subprocess.check_output([executable(name), "--list"], text=True).splitlines():
             row, *variants = line.split()
             rows.setdefault(row, []).extend(Entrant(name, variant) for variant in variants)
+    for row, target in TARGETS.items():
+        if target.plain is not None:
+            wefts = [entrant for entrant in rows[PLAIN_ROW] if entrant.is_weft]
+            rows[row] += [Entrant(e.contender, e.variant, plain=True) for e in wefts]
     return rows
 
 
@@ -72,7 +79,8 @@ def rivals(entrants: list[Entrant], metric: str) -> list[Entrant]:
 
 
 def take_sample(row: str, entrant: Entrant) -> None:
-    command = [str(executable(entrant.contender)), row, entrant.variant]
+    workload = PLAIN_ROW if entrant.plain else row
+    command = [str(executable(entrant.contender)), workload, entrant.variant]
     try:
         result = subprocess.run(
             command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS, check=False

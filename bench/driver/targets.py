@@ -7,6 +7,9 @@ THREADS = 2
 # A peer that spins through the gaps of a trickle is quick to start, but is no model for it.
 SPINNING_CPU_PERCENT = 25.0
 
+# What a row that adds a feature to a submit is held against. It must have the same size.
+PLAIN_ROW = "submit1"
+
 
 class Target(NamedTuple):
     """Every bound that is set must hold."""
@@ -14,6 +17,7 @@ class Target(NamedTuple):
     peer: float | None = None  # the least ratio against the best peer
     serial: float | None = None  # the least ratio against serial code
     most: float | None = None  # the most that Weft's own figure may be
+    plain: float | None = None  # the least ratio against Weft in PLAIN_ROW, sampled alongside
 
 
 # The rows here are the core rows. All others are extra.
@@ -29,11 +33,17 @@ TARGETS = {
     "trickle": Target(peer=1 / 1.25),
     "memory": Target(most=33),
     "create": Target(peer=1),
+    "lanes": Target(peer=1.5),
+    "group-200k": Target(plain=1 / 1.5),
+    "priorities": Target(plain=1 / 1.1),
+    "future": Target(peer=2),
+    "chain": Target(peer=2),
 }
 
 
 def default_passes(row: str) -> int:
-    """More where the target is within 15% of a peer, as serial / threads always is."""
+    """More where the target is within 15% of what it is held against, as serial / threads always is."""
     target = TARGETS.get(row, Target())
-    close = target.serial is not None or (target.peer is not None and abs(target.peer - 1) <= 0.15)
+    ratios = [ratio for ratio in (target.peer, target.plain) if ratio is not None]
+    close = target.serial is not None or any(abs(ratio - 1) <= 0.15 for ratio in ratios)
     return 15 if close else 5

@@ -13,21 +13,28 @@ extern "C" {
 typedef void (*task_op)(struct task task, size_t count);
 typedef uint64_t (*fib_op)(unsigned n);
 typedef void (*loop_op)(const struct loop *loop);
+typedef void (*open_op)(size_t count);
+typedef uint64_t (*count_op)(size_t count);
 
 /* One way to set a library up. A peer with tuning knobs has several, and its best one counts. */
 struct variant {
     const char *name;
     const char *const *environment; /* name, value, ..., NULL; set before the library loads */
     void (*start)(void);
-    void (*stop)(void); /* finishes the work and ends the threads */
+    open_op start_bounded; /* instead: a submit blocks while that many tasks are queued */
+    void (*stop)(void);    /* finishes the work and ends the threads */
     /* Wraps a whole fork or loop measurement, for libraries that are faster from a worker. */
     void (*enter)(struct task measurement);
 
     /* These return without waiting. The caller must run no task. */
     task_op submit;
-    bool one_submitter;    /* only the main thread may submit */
-    task_op submit_inside; /* from a task */
-    task_op submit_with;   /* with a name, a context and a completion hook */
+    bool one_submitter;     /* only the main thread may submit */
+    task_op submit_inside;  /* from a task */
+    task_op submit_with;    /* with a name, a context and a completion hook */
+    task_op submit_levels;  /* at each of LEVELS priorities in turn */
+    task_op submit_timed;   /* with a distant timeout */
+    task_op submit_token;   /* with a token that could cancel it */
+    task_op submit_bounded; /* after start_bounded */
     void (*submit_batch)(struct task task, size_t count, size_t batch);
     void (*submit_copy)(struct task task, size_t count, size_t bytes); /* SMALL_ or LARGE_COPY */
     void (*wait)(void); /* without it, the harness watches the tally */
@@ -37,10 +44,30 @@ struct variant {
     task_op group;     /* through a group that may be reused */
     task_op new_group; /* through a group that is made and destroyed */
 
+    /* One of the first three is called once, to make the lanes that the last one feeds. */
+    open_op serial_lanes;
+    open_op measured_lanes; /* serial, with counts and histograms */
+    open_op wide_lanes;     /* each runs two tasks at a time */
+    void (*feed_lanes)(struct feed feed);
+
+    /* Each runs `count` tasks that call successor(), and returns what they come to. */
+    count_op future;       /* submits one and gets its result, which is the next one's input */
+    count_op promise;      /* the same, with a plain task that fulfils a promise */
+    count_op chain;        /* each is a continuation of the one before */
+    count_op inline_chain; /* the same, by recursion, so that it cannot be long */
+    count_op all;          /* each starts from 0; the sum, once all are ready */
+    count_op any;          /* each starts from 0; the first result */
+    count_op completions;  /* each starts from 0; the sum, collected as they finish */
+
+    /* Each makes `count` things, cancels and frees them, and returns how many were canceled. */
+    count_op tokens;    /* a root and its children */
+    count_op callbacks; /* on one token */
+    count_op timers;
+
     /* Fork and join. The caller may take part. */
     task_op run; /* enters the library and leaves it, once for each task */
     task_op fan;
-    fib_op fib, fib_join, fib_group;
+    fib_op fib, fib_join, fib_group, fib_future;
     uint64_t (*queens)(struct board board);
     uint64_t (*tree)(const struct tree *root);
     void (*sort)(struct span span);

@@ -93,6 +93,17 @@ void weigh_queue(const struct trial *trial) {
     report("memory", (after - before) / (double)count, "B/task");
 }
 
+void weigh_lanes(const struct trial *trial) {
+    size_t count = trial->row->size;
+    double before = anonymous_bytes();
+    trial->op.open(count);
+    double after = anonymous_bytes();
+
+    trial->variant->feed_lanes((struct feed){.fn = tiny_task.fn, .turns = 1});
+    tally_wait(trial->variant, count);
+    report("memory", (after - before) / (double)count, "B/group");
+}
+
 struct lives {
     const struct variant *variant;
     uint64_t pools, tasks; /* not the tally, which has no room for so many threads */

@@ -82,6 +82,10 @@ uint64_t measure(void (*step)(void *state), void *state, double units, const cha
     return steps;
 }
 
+uint64_t measure_each(void (*step)(void *state), void *state, size_t count, const char *unit) {
+    return count > 1 ? measure(step, state, (double)count, unit) : measure(step, state, 1, "ns");
+}
+
 void *allocate(size_t count, size_t size) {
     /* Not aligned_alloc: conda-forge's jemalloc replaces free, but not that. */
     void *memory = NULL;

@@ -16,6 +16,9 @@ void report(const char *metric, double value, const char *unit);
  * of its `units`. Returns how often it ran the step, warm-up included. */
 uint64_t measure(void (*step)(void *state), void *state, double units, const char *unit);
 
+/* The same, for a step of `count` units. A step of one or none is reported in plain "ns". */
+uint64_t measure_each(void (*step)(void *state), void *state, size_t count, const char *unit);
+
 /* Zeroed and aligned to a page. Fails instead of returning NULL. */
 void *allocate(size_t count, size_t size);
 

@@ -16,6 +16,8 @@ struct trial {
         task_op tasks;
         fib_op fib;
         loop_op loop;
+        open_op open;
+        count_op count;
     } op;
 };
 
@@ -40,17 +42,29 @@ extern const struct row rows[];
 bool trial_init(struct trial *trial, const struct row *row, const struct variant *variant);
 
 /* tasks.c */
-void time_submit(const struct trial *trial); /* detail: rounds of churn in each task */
-void time_batch(const struct trial *trial);  /* detail: tasks in a batch */
-void time_copy(const struct trial *trial);   /* detail: bytes in the argument */
+void time_submit(const struct trial *trial);  /* detail: rounds of churn in each task */
+void time_batch(const struct trial *trial);   /* detail: tasks in a batch */
+void time_copy(const struct trial *trial);    /* detail: bytes in the argument */
+void time_bounded(const struct trial *trial); /* detail: places in the queue */
 void time_submit4(const struct trial *trial);
 void time_inside(const struct trial *trial);
 void time_burst(const struct trial *trial);
 void time_shared(const struct trial *trial); /* a burst in which the caller may take part */
 
+/* lanes.c; detail: the number of lanes */
+void time_lanes(const struct trial *trial);
+void time_busy_lanes(const struct trial *trial);
+void time_wide_lanes(const struct trial *trial);
+
+/* results.c */
+void time_count(const struct trial *trial);
+void time_futures(const struct trial *trial);
+void time_race(const struct trial *trial);
+
 /* costs.c */
 void time_trickle(const struct trial *trial);
 void weigh_queue(const struct trial *trial);
+void weigh_lanes(const struct trial *trial);
 void time_create(const struct trial *trial);
 
 /* forks.c */

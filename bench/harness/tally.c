@@ -30,6 +30,10 @@ uint64_t tally_total(void) {
     return total;
 }
 
+uint64_t tally_own(void) {
+    return own ? atomic_load_explicit(&own->sum, memory_order_relaxed) : 0;
+}
+
 void tally_require_bystander(void) {
     require(own == NULL, "the submitter runs no task");
 }
@@ -47,12 +51,16 @@ static void watch(uint64_t expected) {
     }
 }
 
-void tally_await(const struct variant *variant, uint64_t expected) {
+void tally_wait(const struct variant *variant, uint64_t expected) {
     if (variant->wait)
         variant->wait();
     else
         watch(expected);
     require(tally_total() == expected, "every task runs once");
+}
+
+void tally_await(const struct variant *variant, uint64_t expected) {
+    tally_wait(variant, expected);
     tally_require_bystander();
 }
 

@@ -78,6 +78,11 @@ void time_copy(const struct trial *trial) {
     time_stream((struct stream){.trial = trial, .feed = feed_copies, .worth = 3});
 }
 
+void time_bounded(const struct trial *trial) {
+    trial->variant->start_bounded(trial->row->detail);
+    time_stream((struct stream){trial, feed_plain, tiny_task, 1, 0});
+}
+
 static int submit_children(void *arg) {
     const struct trial *trial = arg;
     trial->op.tasks(tiny_task, trial->row->size);
@@ -129,8 +134,7 @@ static void burst(void *state) {
 /* Checks only at the end: reading the tally would add cache misses to every round trip. */
 void time_shared(const struct trial *trial) {
     size_t size = trial->row->size;
-    uint64_t steps =
-        measure(burst, (void *)trial, size > 1 ? (double)size : 1, size > 1 ? "ns/task" : "ns");
+    uint64_t steps = measure_each(burst, (void *)trial, size, "ns/task");
     require(tally_total() == steps * size, "every task runs once");
 }
 

@@ -19,7 +19,10 @@ enum {
     LARGE_COPY = 128,
     MAX_BATCH = 1024,
     MAX_FAN = 10000,
+    MAX_HANDLES = 100000, /* futures, tokens or timers held at once */
     MAX_QUEUED = 2000000,
+    LEVELS = 3,
+    DISTANT_SECONDS = 3600, /* for deadlines that never come */
 };
 
 struct task {
@@ -33,6 +36,26 @@ struct loop {
     void *arg;
     size_t grain; /* for grain_loop only */
 };
+
+/* Tasks for lanes. For each turn, and each lane in that turn, `fn` is submitted with a ticket. */
+struct feed {
+    int (*fn)(void *ticket);
+    uint64_t first_turn, turns;
+};
+
+enum { LANE_BITS = 20 };
+
+static inline void *ticket_for(size_t lane, uint64_t turn) {
+    return (void *)(uintptr_t)(turn << LANE_BITS | lane);
+}
+
+static inline size_t ticket_lane(const void *ticket) {
+    return (uintptr_t)ticket & ((1U << LANE_BITS) - 1);
+}
+
+static inline uint64_t ticket_turn(const void *ticket) {
+    return (uintptr_t)ticket >> LANE_BITS;
+}
 
 /* The squares of the next row that the queens so far attack. */
 struct board {
@@ -86,6 +109,9 @@ double sum_range(const double *values, size_t begin, size_t end);
 
 /* A chain of `rounds` dependent multiplications, each a little over a nanosecond. */
 uint64_t churn(uint64_t seed, uint64_t rounds);
+
+/* What a future's task does: returns `value` + 1, and counts as a task that ran. */
+uint64_t successor(uint64_t value);
 
 /* Ends the process with a failing status. */
 __attribute__((noreturn, cold)) void fail(const char *what);
