@@ -9,7 +9,7 @@
 #ifndef WEFT_POOL_H
 #define WEFT_POOL_H
 
-#include <weft/duration.h>
+#include <weft/backpressure.h>
 #include <weft/task.h>
 
 WEFT_BEGIN_DECLS
@@ -36,6 +36,23 @@ typedef struct {
     weft_worker_fn worker_start; /* before a worker's first task */
     weft_worker_fn worker_stop;  /* after its last */
     void *worker_arg;            /* for both hooks */
+
+    /* See <weft/backpressure.h>. */
+    size_t max_queued; /* unbounded; WEFT_NO_QUEUE: only what can start at once */
+    weft_backpressure backpressure;
+
+    /* See <weft/priority.h>. */
+    const char *const *priorities;  /* realtime, batch, background; else names, the highest first */
+    unsigned priority_count;        /* how many names; at most WEFT_MAX_PRIORITIES */
+    weft_priority default_priority; /* the middle one, or the higher of the middle two */
+    /* Never. A level goes ahead of the next above it while its oldest task has waited this much
+     * longer than that one's, give or take an eighth; of the next but one at twice this; and so on.
+     */
+    weft_duration aging;
+
+    /* See <weft/metrics.h>. */
+    bool measure;                 /* time every task, and not a sample */
+    weft_duration overload_after; /* 100 ms */
 } weft_pool_config;
 
 WEFT_API int weft_pool_create_sized(weft_pool **pool, const weft_pool_config *config, size_t size);
@@ -56,9 +73,9 @@ WEFT_API int weft_pool_destroy(weft_pool *pool);
  * WEFT_EINVAL. Nothing needs to destroy it. If you do, the next use makes a new one. */
 WEFT_API WEFT_MUST_CHECK int weft_pool_default(weft_pool **pool);
 
-/* ---- Submitting. Tasks are dispatched first in, first out. A submit that fails never runs its
- * task: WEFT_EINVAL, WEFT_ENOMEM, WEFT_ECLOSED, or WEFT_ESYSTEM if the pool has no worker and
- * none can start. ---- */
+/* ---- Submitting. Tasks of one priority are dispatched first in, first out. A submit that fails
+ * never runs its task: WEFT_EINVAL, WEFT_ENOMEM, WEFT_ECLOSED, what its backpressure gives, or
+ * WEFT_ESYSTEM if a thread that it needs cannot start. ---- */
 
 WEFT_API WEFT_MUST_CHECK int weft_submit(weft_pool *pool, weft_fn fn, void *arg);
 
@@ -81,8 +98,8 @@ WEFT_MUST_CHECK static inline int weft_submit_with(weft_pool *pool, weft_fn fn, 
 
 /* ---- Waiting ---- */
 
-/* Waits until nothing is queued or running, in groups, runs and loops too. Returns the first
- * failure that no wait has collected, and collects it with the later ones (weft_failure_at).
+/* Waits until nothing is queued, delayed or running, in groups, runs and loops too. Returns the
+ * first failure that no wait has collected, and collects it with the later ones (weft_failure_at).
  * Waits that overlap get the same answer, and the next starts clean. A failure in a group is that
  * group's to report. Once shutdown or cancel has dropped work, every wait until a restart returns
  * that failure or WEFT_ECANCELED. From one of the pool's own tasks it is WEFT_EDEADLOCK. */
@@ -137,7 +154,7 @@ typedef struct {
     unsigned idle_workers;    /* of those, the ones with nothing to do */
     unsigned blocked_workers; /* and the ones blocked in a wait */
     bool paused, closed;
-    uint64_t queued;      /* accepted, and not yet started or discarded */
+    uint64_t queued;      /* accepted, and waiting to start or to be tried again */
     uint64_t running;     /* started, and not yet finished */
     uint64_t finished;    /* ran to their end */
     uint64_t failed;      /* of those, the ones that failed */

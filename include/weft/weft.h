@@ -14,6 +14,7 @@
 #define WEFT_WEFT_H
 
 #include <weft/allocator.h>
+#include <weft/backpressure.h>
 #include <weft/cancel.h>
 #include <weft/duration.h>
 #include <weft/error.h>
@@ -22,7 +23,9 @@
 #include <weft/histogram.h>
 #include <weft/log.h>
 #include <weft/loop.h>
+#include <weft/metrics.h>
 #include <weft/pool.h>
+#include <weft/priority.h>
 #include <weft/task.h>
 #include <weft/token.h>
 

@@ -15,10 +15,17 @@ struct weft_list {
 #define WEFT_CONTAINER(pointer, type, member)                                                      \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+/* Just before `next`, or last if that is NULL. */
+static inline void weft_list_insert(struct weft_list *list, struct weft_link *link,
+                                    struct weft_link *next) {
+    struct weft_link **previous = next ? &next->previous : &list->last;
+    *link = (struct weft_link){*previous, next};
+    *(*previous ? &(*previous)->next : &list->first) = link;
+    *previous = link;
+}
+
 static inline void weft_list_append(struct weft_list *list, struct weft_link *link) {
-    *link = (struct weft_link){.previous = list->last};
-    *(list->last ? &list->last->next : &list->first) = link;
-    list->last = link;
+    weft_list_insert(list, link, NULL);
 }
 
 static inline void weft_list_remove(struct weft_list *list, struct weft_link *link) {

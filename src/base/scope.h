@@ -13,22 +13,23 @@ struct weft_scope {
     struct weft_token *token;
     void *context;
     const char *name;
-    const struct weft_detail_job *job; /* set if this scope is a stolen job's */
-    weft_os_fp_mode fp_mode;           /* for the thieves of its jobs */
+    const void *awaited;     /* the stolen job or the solo that this scope runs, if either */
+    weft_os_fp_mode fp_mode; /* for the thieves of its jobs */
+    unsigned priority;
 };
 
 /* A scope for a part of `parent`'s task. */
 static inline struct weft_scope weft_scope_within(const struct weft_scope *parent) {
     struct weft_scope scope = *parent;
     scope.parent = parent;
-    scope.job = NULL;
+    scope.awaited = NULL;
     return scope;
 }
 
-/* Whether the pool, group or job has to wait for `scope` to end. */
+/* Whether the pool, group, job or solo has to wait for `scope` to end. */
 static inline bool weft_scope_is_part_of(const struct weft_scope *scope, const void *whole) {
     for (; scope; scope = scope->parent)
-        if (scope->pool == whole || scope->group == whole || scope->job == whole)
+        if (scope->pool == whole || scope->group == whole || scope->awaited == whole)
             return true;
     return false;
 }

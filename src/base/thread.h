@@ -5,20 +5,21 @@
 #include "base/arena.h"
 #include "base/crowding.h"
 #include "base/list.h"
+#include "base/sampler.h"
 #include "base/scope.h"
 #include "base/spin.h"
 
 #include <weft/detail/job.h>
 
 /* What a thread may be using while another wants it gone; see queue/hazard.h. */
+#define WEFT_HAZARD_PAIRS 3
 enum weft_hazard_kind {
     WEFT_HAZARD_POOL,
     WEFT_HAZARD_GROUP,
-    WEFT_HAZARD_POOL_TAIL,
-    WEFT_HAZARD_POOL_HEAD,
     WEFT_HAZARD_GROUP_SEGMENT,
-    WEFT_HAZARD_KINDS,
-    WEFT_FIRST_LASTING_HAZARD = WEFT_HAZARD_POOL_TAIL /* the ones before it are held for one call */
+    WEFT_HAZARD_LEVELS, /* pairs, for a queue's tail and head; further levels share them */
+    WEFT_HAZARD_KINDS = WEFT_HAZARD_LEVELS + 2 * WEFT_HAZARD_PAIRS,
+    WEFT_FIRST_LASTING_HAZARD = WEFT_HAZARD_GROUP_SEGMENT /* those before it last for one call */
 };
 
 typedef WEFT_ATOMIC(const void *) weft_hazard;
@@ -37,6 +38,7 @@ struct weft_thread {
     struct weft_spin_history waits;
     struct weft_crowding crowding;
     struct weft_arena arena;
+    struct weft_sampler samplers[4]; /* by level, so that a flood at one does not hide another */
     bool registered;
     uint32_t unjoined; /* jobs; counted only in a debug build */
 

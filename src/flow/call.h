@@ -2,13 +2,13 @@
 #ifndef WEFT_FLOW_CALL_H
 #define WEFT_FLOW_CALL_H
 
+#include "sched/guest.h"
 #include "sched/task.h"
 
 struct weft_call {
     struct weft_frame frame;
-    struct weft_token token;    /* under the calling task's and the pool's */
-    struct weft_station *guest; /* NULL if the thread was working for the pool already */
-    uintptr_t outer_top;
+    struct weft_token token; /* under the calling task's and the pool's */
+    struct weft_visit visit;
 };
 
 /* `pool` has been resolved. Fails if the caller is canceled, or the pool refuses it. */

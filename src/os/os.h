@@ -14,6 +14,7 @@ typedef WEFT_ATOMIC(uint64_t) weft_atomic_u64;
 #define WEFT_CACHE_LINE 64
 #define WEFT_OWN_LINE _Alignas(WEFT_CACHE_LINE)
 #define WEFT_NOINLINE __attribute__((noinline))
+#define WEFT_ALWAYS_INLINE inline __attribute__((always_inline))
 
 /* ---- Clock ---- */
 

@@ -22,6 +22,7 @@ bool weft_batch_steal(struct weft_batch *batch, const struct weft_set *set, unsi
     } while (left > 0 && !weft_cas(&batch->left, &left, left - share, RELEASE));
     if (left > 0) {
         claim->set = batch->claim.set;
+        claim->level = batch->claim.level;
         claim->count = (unsigned)share;
         memcpy(claim->entries, &batch->claim.entries[(int)batch->claim.count - left],
                claim->count * sizeof *claim->entries);

@@ -12,15 +12,23 @@
 struct weft_entry {
     weft_fn fn;
     void *arg;
-    uintptr_t detail; /* see sched/task.h */
+    uint64_t detail; /* see sched/task.h */
 };
 
-/* Tasks of one pool or group, in order, that a thread has to itself. */
+/* Tasks of one pool or group and one level, in order, that a thread has to itself. */
 struct weft_claim {
     struct weft_set *set;
+    struct weft_level *level;
     unsigned count;
     struct weft_entry entries[WEFT_BATCH_SIZE];
 };
+
+static inline void weft_claim_begin(struct weft_claim *claim, struct weft_set *set,
+                                    struct weft_level *level) {
+    claim->set = set;
+    claim->level = level;
+    claim->count = 0;
+}
 
 /* Zero is an empty batch. */
 struct weft_batch {

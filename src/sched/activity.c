@@ -2,27 +2,45 @@
 
 #include "sched/group.h"
 
-static bool queue_has_items(weft_pool *pool) {
-    struct weft_fifo *fifo = &pool->set.fifo;
-    return !weft_pool_is_drained(pool) &&
-           weft_fifo_has_items(fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD));
+static bool is_drained(struct weft_level *level) {
+    uint64_t drained_to = weft_load(&level->drained_to, ACQUIRE);
+    return drained_to >= weft_level_end(level);
 }
 
-bool weft_pool_has_work(weft_pool *pool, bool thorough) {
+bool weft_pool_is_drained(weft_pool *pool) {
+    WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool))
+        if (!is_drained(level))
+            return false;
+    return true;
+}
+
+void weft_pool_note_drained(weft_pool *pool) {
+    WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool))
+        weft_store(&level->drained_to, weft_fifo_head(&level->fifo), RELEASE);
+}
+
+bool weft_pool_has_work(weft_pool *pool, weft_priorities levels, bool thorough) {
     bool paused = weft_pool_flags(pool) & WEFT_PAUSED;
-    if (paused ? weft_finishing_groups_take(pool, NULL)
-               : weft_fifo_looks_ready(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD)))
+    if (paused && levels && weft_finishing_groups_take(pool, NULL))
         return true;
-    WEFT_EACH_STATION (station, pool)
-        if (weft_station_offers_jobs(station, thorough) ||
-            (!paused && weft_station_has_tasks(station)))
+    weft_priorities with_tasks = paused ? 0 : levels & weft_pool_used(pool);
+    WEFT_EACH_LEVEL (level, pool, with_tasks)
+        if (weft_level_looks_ready(level))
             return true;
+    WEFT_EACH_STATION (station, pool) {
+        if (weft_station_offers_jobs(station, levels, thorough))
+            return true;
+        WEFT_EACH_LEVEL (level, pool, with_tasks)
+            if (weft_lane_has_tasks(weft_lane(station, level)))
+                return true;
+    }
     return false;
 }
 
 bool weft_pool_has_tasks(weft_pool *pool) {
-    if (queue_has_items(pool))
-        return true;
+    WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool))
+        if (!is_drained(level) && weft_fifo_has_items(&level->fifo, weft_head_hazard(level)))
+            return true;
     WEFT_EACH_STATION (station, pool)
         if (weft_station_has_tasks(station))
             return true;
@@ -38,8 +56,12 @@ bool weft_pool_has_guests(weft_pool *pool) {
 
 /* During a pause no worker clears away the tickets of tasks that have gone, so count instead. */
 static bool has_live_tasks(weft_pool *pool) {
-    return weft_pool_has_tasks(pool) &&
-           (!(weft_pool_flags(pool) & WEFT_PAUSED) || weft_pool_count_queued(pool) > 0);
+    if (!weft_pool_has_tasks(pool))
+        return false;
+    if (!(weft_pool_flags(pool) & WEFT_PAUSED))
+        return true;
+    struct weft_counts counts = weft_pool_read(pool);
+    return weft_queued(&counts) > 0;
 }
 
 /* Nobody had a task at the start, none was queued after that, and an unchanged epoch shows that

@@ -5,11 +5,12 @@
 
 #include "sched/pool.h"
 
-#define WEFT_SEARCHING ((uint64_t)1)     /* awake with no work */
-#define WEFT_RUNNING ((uint64_t)1 << 14) /* taking or running work, and not blocked */
-#define WEFT_DOZING ((uint64_t)1 << 28)  /* an idle worker will look again within a millisecond */
-#define WEFT_CALLED ((uint64_t)1 << 29)  /* an idle worker has been woken, and will be searching */
-#define WEFT_EPOCH ((uint64_t)1 << 30)   /* moves on whenever a thread begins to do either */
+#define WEFT_SEARCHING ((uint64_t)1)      /* awake with no work */
+#define WEFT_RUNNING ((uint64_t)1 << 14)  /* taking or running work, and not blocked */
+#define WEFT_DOZING ((uint64_t)1 << 28)   /* an idle worker will look again within a millisecond */
+#define WEFT_CALLED ((uint64_t)1 << 29)   /* an idle worker has been woken, and will be searching */
+#define WEFT_ASSIGNED ((uint64_t)1 << 30) /* workers are not alike, so counts prove nothing */
+#define WEFT_EPOCH ((uint64_t)1 << 31)    /* moves on whenever a thread begins to search or run */
 #define WEFT_FIRST_EPOCH (-(4 * WEFT_EPOCH)) /* just short of the wrap, so every run crosses it */
 
 _Static_assert(WEFT_MAX_THREADS < WEFT_RUNNING, "each count has 14 bits");
@@ -31,10 +32,16 @@ static inline uint64_t weft_activity_add(weft_pool *pool, uint64_t change) {
     return weft_fetch_add(&pool->activity, change, SEQ_CST) + change;
 }
 
-/* Whether new work would go unseen although there is room to run it. */
+/* Whether one more worker may run. */
+static inline bool weft_pool_has_room(weft_pool *pool, uint64_t activity) {
+    return weft_running(activity) < weft_pool_limit(pool) || (activity & WEFT_ASSIGNED);
+}
+
+/* Whether new work may go unseen although there is room to run it. */
 static inline bool weft_pool_needs_searcher(weft_pool *pool, uint64_t activity) {
-    return weft_searching(activity) == 0 && !(activity & WEFT_CALLED) &&
-           weft_running(activity) < weft_pool_limit(pool);
+    return (weft_searching(activity) == 0 && !(activity & WEFT_CALLED) &&
+            weft_running(activity) < weft_pool_limit(pool)) ||
+           WEFT_UNLIKELY(activity & WEFT_ASSIGNED);
 }
 
 /* The same, for work that can wait for a dozing worker, since a running one may well get there
@@ -49,28 +56,28 @@ static inline bool weft_host_has_seat(struct weft_station *host) {
     return !host || weft_load(&host->members, SEQ_CST) < weft_pool_limit(host->pool);
 }
 
-static inline bool weft_station_offers_jobs(struct weft_station *station, bool thorough) {
+static inline weft_priorities weft_station_serves(struct weft_station *station) {
+    return weft_load(&station->serves, RELAXED);
+}
+
+static inline bool weft_station_offers_jobs(struct weft_station *station, weft_priorities levels,
+                                            bool thorough) {
     uint32_t wanted = WEFT_FORKS_SHARED;
     if (thorough)
         wanted |=
             WEFT_FORKS_ASKED | (weft_activity(station->pool) & WEFT_DOZING ? 0 : WEFT_FORKS_LAZY);
     return (weft_forks_status(&station->forks) & wanted) &&
+           (weft_load(&station->level, RELAXED) & levels) &&
            weft_host_has_seat(weft_load(&station->host, RELAXED));
 }
 
-/* Whether a worker could take something now. Unless `thorough`, it leaves out lazy jobs and
- * private ones. */
-bool weft_pool_has_work(weft_pool *pool, bool thorough);
+/* Whether a worker that serves these levels could take something now. Unless `thorough`, it leaves
+ * out lazy jobs and private ones. */
+bool weft_pool_has_work(weft_pool *pool, weft_priorities levels, bool thorough);
 
-/* A cheap proof that the pool's queue is empty, which stays off the consumers' cache line. */
-static inline bool weft_pool_is_drained(weft_pool *pool) {
-    uint64_t drained_to = weft_load(&pool->drained_to, ACQUIRE);
-    return drained_to >= weft_pool_queue_end(pool);
-}
-
-static inline void weft_pool_note_drained(weft_pool *pool) {
-    weft_store(&pool->drained_to, weft_fifo_head(&pool->set.fifo), RELEASE);
-}
+/* A cheap proof that the pool's queues are empty, which stays off the consumers' cache lines. */
+bool weft_pool_is_drained(weft_pool *pool);
+void weft_pool_note_drained(weft_pool *pool);
 
 /* Whether any task is queued, paused or not. */
 bool weft_pool_has_tasks(weft_pool *pool);

@@ -10,36 +10,51 @@ static bool is_stopped(struct weft_set *set) {
     return weft_set_flags(set) & WEFT_STOPPED;
 }
 
+static struct weft_batch *own_batch(struct weft_worker *worker) {
+    return &weft_lane(worker->station, worker->claim.level)->batch;
+}
+
 /* The tasks were out of everyone's sight since they were taken, so a group's waiter is told. */
 static void offer_claim(struct weft_worker *worker, unsigned kept) {
-    weft_batch_fill(&worker->station->batch, &worker->claim, kept);
+    weft_batch_fill(own_batch(worker), &worker->claim, kept);
     if (worker->claim.set->group)
         weft_group_call_helpers(worker->claim.set->group);
 }
 
-void weft_worker_run_claim(struct weft_worker *worker) {
+static bool must_change_level(struct weft_worker *worker, struct weft_level *level) {
+    weft_priorities serves = weft_station_serves(worker->station);
+    weft_priorities ahead =
+        weft_load(&level->ahead, RELAXED) & weft_pool_used(worker->pool) & serves;
+    return !(serves & level->bit) ||
+           (WEFT_UNLIKELY(ahead) && weft_pool_has_work(worker->pool, ahead, false));
+}
+
+void weft_worker_run_claim(struct weft_worker *worker, bool goes_on_with_batch) {
     weft_pool *pool = worker->pool;
-    struct weft_station *station = worker->station;
     const struct weft_claim *claim = &worker->claim;
     struct weft_set *set = claim->set;
-    bool batched = claim->count > 1;
-    if (batched)
+    struct weft_level *level = claim->level;
+    struct weft_batch *batch = own_batch(worker);
+    bool batched = goes_on_with_batch || claim->count > 1;
+    if (claim->count > 1)
         offer_claim(worker, 1);
     weft_workers_hand_on(pool, worker->pace.tasks_are_tiny);
+    weft_station_set_level(worker->station, level->bit);
 
-    struct weft_frame frame;
-    weft_frame_enter_set(&frame, set, WEFT_OS_FP_DEFAULT);
+    struct weft_runner runner;
+    weft_runner_enter(&runner, set, level, WEFT_RUNS, WEFT_OS_FP_DEFAULT);
     unsigned ended = 0;
     uint32_t flags = weft_pool_flags(pool);
     for (const struct weft_entry *entry = claim->entries; entry;) {
-        weft_task_dispatch(station, set, &frame, entry, flags);
+        weft_task_dispatch(&runner, entry, flags);
         ended++;
         flags = weft_pool_flags(pool);
-        bool goes_on = batched && !weft_pool_is_overstaffed(pool) &&
-                       (!(flags & WEFT_PAUSED) || is_stopped(set));
-        entry = goes_on ? weft_batch_next(&station->batch) : NULL;
+        bool goes_on = batched && (is_stopped(set) ||
+                                   (!(flags & WEFT_PAUSED) && !weft_pool_is_overstaffed(pool) &&
+                                    !must_change_level(worker, level)));
+        entry = goes_on ? weft_batch_next(batch) : NULL;
     }
-    weft_frame_leave(&frame);
+    weft_frame_leave(&runner.frame);
     worker->pace.tasks_run += ended;
     worker->last_work = WEFT_RAN_TASK;
     if (set->group)
@@ -48,7 +63,7 @@ void weft_worker_run_claim(struct weft_worker *worker) {
 
 void weft_worker_run_fresh_claim(struct weft_worker *worker) {
     if (WEFT_LIKELY(!(weft_pool_flags(worker->pool) & WEFT_PAUSED))) {
-        weft_worker_run_claim(worker);
+        weft_worker_run_claim(worker, false);
         return;
     }
     struct weft_set *set = worker->claim.set;
@@ -56,8 +71,8 @@ void weft_worker_run_fresh_claim(struct weft_worker *worker) {
     if (group)
         weft_group_keep(group); /* with no task in hand, nothing else keeps it */
     offer_claim(worker, 0);
-    while (is_stopped(set) && weft_batch_steal(&worker->station->batch, set, 1, &worker->claim))
-        weft_claim_discard(&worker->claim);
+    while (is_stopped(set) && weft_batch_steal(own_batch(worker), set, 1, &worker->claim))
+        weft_claim_discard(&worker->claim, WEFT_DISCARDS);
     if (group)
-        weft_group_release(group);
+        weft_group_let_go(group);
 }

@@ -29,10 +29,17 @@ void weft_frame_leave(struct weft_frame *frame) {
         weft_os_fp_set(frame->outer_fp_mode);
 }
 
-void weft_frame_enter_set(struct weft_frame *frame, struct weft_set *set, weft_os_fp_mode current) {
-    frame->scope = (struct weft_scope){
-        .parent = weft_self()->scope, .pool = set->pool, .group = set->group, .token = &set->token};
-    weft_frame_enter(frame, current);
+void weft_runner_enter(struct weft_runner *runner, struct weft_set *set, struct weft_level *level,
+                       enum weft_runner_kind kind, weft_os_fp_mode current) {
+    struct weft_thread *self = weft_self();
+    runner->frame.scope =
+        (struct weft_scope){.parent = self->scope, .pool = set->pool, .priority = level->index + 1};
+    weft_runner_switch(runner, set);
+    runner->level = level;
+    runner->lane = kind == WEFT_RUNS ? weft_lane(self->station, level) : NULL;
+    runner->kind = kind;
+    runner->evicted = 0;
+    weft_frame_enter(&runner->frame, current);
 }
 
 const char *weft_scope_label(const struct weft_scope *scope) {

@@ -3,7 +3,7 @@
 
 #include "sched/sleep.h"
 #include "sched/take.h"
-#include "sched/task.h"
+#include "sched/turn.h"
 #include "sched/wait.h"
 
 /* With the lock held. */
@@ -11,14 +11,23 @@ static bool is_quiet(weft_group *group) {
     return weft_load(&group->taken, RELAXED) == 0 && weft_group_next_stamp(group) == WEFT_NO_STAMP;
 }
 
-bool weft_group_settle(weft_group *group, size_t count) {
+bool weft_group_rouse_helpers(weft_group *group) {
+    uint32_t asleep = weft_exchange(&group->helpers_asleep, 0, ACQUIRE);
+    if (asleep & WEFT_SOLO_HELPER)
+        weft_token_nudge(&group->set.token);
+    return asleep & WEFT_GROUP_HELPER;
+}
+
+bool weft_group_unlock_settled(weft_group *group) {
     struct weft_event *changed = &group->set.changed;
-    weft_lock(&group->set.fifo.lock);
-    weft_group_count_taken(group, -(int64_t)count);
     bool quiet = is_quiet(group);
     bool orphaned = quiet && (weft_set_flags(&group->set) & WEFT_ORPHANED);
-    bool wake = quiet && weft_event_advance(changed);
-    weft_unlock(&group->set.fifo.lock);
+    bool has_made_room = WEFT_UNLIKELY(weft_load(&group->helpers_asleep, RELAXED)) &&
+                         group->max_running && weft_group_rouse_helpers(group);
+    bool wake = (quiet || has_made_room) && weft_event_advance(changed);
+    if (WEFT_UNLIKELY(orphaned))
+        weft_set_lower(&group->set, WEFT_ORPHANED); /* a late settle must not finish it again */
+    weft_unlock(&group->fifo.lock);
     if (wake)
         weft_event_wake(changed);
     if (orphaned)
@@ -26,21 +35,29 @@ bool weft_group_settle(weft_group *group, size_t count) {
     return quiet;
 }
 
+bool weft_group_settle(weft_group *group, size_t count) {
+    if (WEFT_UNLIKELY(group->max_running))
+        return weft_turn_settle(group, count);
+    weft_lock(&group->fifo.lock);
+    weft_group_count_taken(group, -(int64_t)count);
+    return weft_group_unlock_settled(group);
+}
+
 static bool take_queued(weft_group *group, unsigned most, struct weft_claim *claim) {
-    weft_lock(&group->set.fifo.lock);
+    weft_lock(&group->fifo.lock);
     bool took = weft_take_from_group(group, WEFT_NO_STAMP, most, claim);
-    weft_unlock(&group->set.fifo.lock);
+    weft_unlock(&group->fifo.lock);
     return took;
 }
 
 bool weft_group_take(weft_group *group, unsigned most, struct weft_claim *claim) {
     /* Batches hold older tasks than the queue does. */
-    return weft_take_from_batches(group->set.pool, &group->set, most, claim) ||
+    return weft_take_from_batches(group->level, &group->set, most, claim) ||
            take_queued(group, most, claim);
 }
 
 static bool queue_looks_ready(weft_group *group) {
-    return weft_fifo_looks_ready(&group->set.fifo, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT));
+    return weft_fifo_looks_ready(&group->fifo, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT));
 }
 
 struct group_wait {
@@ -55,9 +72,9 @@ static bool group_is_quiet(void *arg, bool thorough) {
         return true;
     if (!thorough && (weft_load(&group->taken, RELAXED) > 0 || queue_looks_ready(group)))
         return false;
-    weft_lock(&group->set.fifo.lock);
+    weft_lock(&group->fifo.lock);
     bool quiet = is_quiet(group);
-    weft_unlock(&group->set.fifo.lock);
+    weft_unlock(&group->fifo.lock);
     return quiet;
 }
 
@@ -67,17 +84,17 @@ static WEFT_NOINLINE bool take_one(weft_group *group, bool thorough, size_t own,
                                    struct weft_entry *entry) {
     struct weft_claim claim;
     bool others_have_tasks = thorough || weft_load(&group->taken, RELAXED) > own;
-    bool took =
-        others_have_tasks && weft_take_from_batches(group->set.pool, &group->set, 1, &claim);
-    if (!took && queue_looks_ready(group))
+    bool took = others_have_tasks && weft_take_from_batches(group->level, &group->set, 1, &claim);
+    if (!took && (thorough || queue_looks_ready(group)))
         took = weft_shelf_take_one(group, &claim);
     if (took)
         *entry = claim.entries[0];
     return took;
 }
 
-/* Tasks that keep spawning into the group could hold their waiter, and so its worker, for ever. If
- * the pool's queue has stood still meanwhile, the waiter steps aside, and a stand-in serves it. */
+/* Tasks that keep spawning into the group could hold their waiter, and so its worker, for ever, and
+ * any could keep it from a higher level. If such a queue has stood still meanwhile, the waiter
+ * steps aside, and a stand-in serves it. */
 enum {
     FIRST_LOOK = WEFT_TUNED(4, 2),
     TASKS_PER_LOOK = WEFT_TUNED(16, 2),
@@ -87,7 +104,7 @@ enum {
 struct watch {
     unsigned until_look; /* tasks */
     weft_instant last_look, since;
-    uint64_t pool_head, group_end;
+    uint64_t heads, group_end;
 };
 
 static void let_others_in(weft_group *group, struct watch *watch) {
@@ -100,49 +117,55 @@ static void let_others_in(weft_group *group, struct watch *watch) {
         return;
     struct watch last = *watch;
     watch->since = now;
-    watch->pool_head = weft_fifo_head(&pool->set.fifo);
-    watch->group_end = weft_fifo_end(&group->set.fifo, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT));
-    if (last.since != 0 && watch->pool_head == last.pool_head &&
-        watch->group_end != last.group_end &&
-        weft_fifo_looks_ready(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD)))
+    watch->group_end = weft_fifo_end(&group->fifo, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT));
+    weft_priorities ahead = weft_load(&group->level->ahead, RELAXED);
+    bool is_waiting = false;
+    watch->heads = 0;
+    WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool) & (ahead | group->level->bit)) {
+        watch->heads += weft_fifo_head(&level->fifo);
+        if (level != group->level || watch->group_end != last.group_end)
+            is_waiting |= weft_level_looks_ready(level);
+    }
+    if (last.since != 0 && watch->heads == last.heads && is_waiting)
         weft_wait_step_aside(pool, PATIENCE);
+}
+
+/* A limited group's task is settled before the next can be taken. */
+static void run_tasks(struct group_wait *wait, struct weft_entry entry) {
+    weft_group *group = wait->group;
+    size_t ended = 0;
+    struct watch watch = {.until_look = FIRST_LOOK};
+    struct weft_runner runner;
+    weft_runner_enter(&runner, &group->set, group->level, WEFT_RUNS, weft_os_fp_get());
+    do {
+        weft_task_dispatch(&runner, &entry, weft_pool_flags(group->set.pool));
+        ended++;
+        if (WEFT_UNLIKELY(group->max_running)) {
+            wait->seen_quiet = weft_group_settle(group, ended);
+            ended = 0;
+        }
+        if (WEFT_UNLIKELY(--watch.until_look == 0))
+            let_others_in(group, &watch);
+    } while (!wait->seen_quiet && take_one(group, false, ended, &entry));
+    weft_frame_leave(&runner.frame);
+    if (ended > 0)
+        wait->seen_quiet = weft_group_settle(group, ended);
 }
 
 static bool help_group(void *arg, bool thorough) {
     struct group_wait *wait = arg;
     weft_group *group = wait->group;
-    weft_pool *pool = group->set.pool;
-    struct weft_station *station = weft_self()->station;
     if (thorough)
-        weft_store(&group->helper_asleep, true, SEQ_CST);
-    bool holds = weft_load(&station->host, RELAXED) == station && !station->holding;
-    if (holds) {
-        if (!thorough && !queue_looks_ready(group))
-            return false;
-        weft_pool_hold(pool);
-        station->holding = true;
-    }
-
-    size_t ended = 0;
+        weft_fetch_or(&group->helpers_asleep, WEFT_GROUP_HELPER, SEQ_CST);
+    else if (weft_station_is_guest(weft_self()->station) && !queue_looks_ready(group))
+        return false; /* a hold costs too much to poll with */
+    struct weft_help help = weft_help_begin();
     struct weft_entry entry;
-    if (take_one(group, thorough, 0, &entry)) {
-        struct watch watch = {.until_look = FIRST_LOOK};
-        struct weft_frame frame;
-        weft_frame_enter_set(&frame, &group->set, weft_os_fp_get());
-        do {
-            weft_task_dispatch(station, &group->set, &frame, &entry, weft_pool_flags(pool));
-            if (WEFT_UNLIKELY(--watch.until_look == 0))
-                let_others_in(group, &watch);
-        } while (take_one(group, false, ++ended, &entry));
-        weft_frame_leave(&frame);
-        wait->seen_quiet = weft_group_settle(group, ended);
-    }
-
-    if (holds) {
-        station->holding = false;
-        weft_pool_unhold(pool);
-    }
-    return ended > 0;
+    bool took = take_one(group, thorough, 0, &entry);
+    if (took)
+        run_tasks(wait, entry);
+    weft_help_end(help);
+    return took;
 }
 
 struct finishing {
@@ -195,11 +218,14 @@ int weft_group_wait(weft_group *group) {
     return weft_group_wait_for(group, WEFT_FOREVER);
 }
 
-static bool has_unstarted_tasks(weft_group *group) {
-    WEFT_EACH_STATION (station, group->set.pool)
-        if (weft_batch_steal(&station->batch, &group->set, 0, &(struct weft_claim){0}))
-            return true;
-    return weft_fifo_has_items(&group->set.fifo, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT));
+static bool has_task_to_take(weft_group *group) {
+    if (weft_take_from_batches(group->level, &group->set, 0, &(struct weft_claim){0}))
+        return true;
+    weft_lock(&group->fifo.lock);
+    bool has_one = group->due.first ||
+                   (weft_group_room(group) > 0 && weft_group_next_stamp(group) != WEFT_NO_STAMP);
+    weft_unlock(&group->fifo.lock);
+    return has_one;
 }
 
 bool weft_finishing_groups_take(weft_pool *pool, struct weft_claim *claim) {
@@ -207,7 +233,7 @@ bool weft_finishing_groups_take(weft_pool *pool, struct weft_claim *claim) {
     weft_lock(&pool->finishing_lock);
     for (struct weft_link *link = pool->finishing.first; link && !found; link = link->next) {
         weft_group *group = WEFT_CONTAINER(link, struct finishing, link)->group;
-        found = claim ? weft_group_take(group, 1, claim) : has_unstarted_tasks(group);
+        found = claim ? weft_group_take(group, 1, claim) : has_task_to_take(group);
     }
     weft_unlock(&pool->finishing_lock);
     return found;

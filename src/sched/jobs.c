@@ -30,6 +30,10 @@ static bool accept(const weft_job *job, void *arg) {
         return host == weft_load(&theft->thief->host, RELAXED) &&
                (!host || weft_load(&host->members, ACQUIRE) <= weft_pool_limit(host->pool)) &&
                weft_scope_is_part_of(job->of.scope, theft->awaited);
+    weft_priorities level = weft_load(&theft->victim->level, RELAXED);
+    if (!(level & weft_station_serves(theft->thief)))
+        return false;
+    weft_station_set_level(theft->thief, level);
     theft->host = host;
     return !host || take_seat(host);
 }
@@ -37,7 +41,7 @@ static bool accept(const weft_job *job, void *arg) {
 static void run_job(weft_job *job) {
     struct weft_frame frame;
     frame.scope = weft_scope_within(job->of.scope);
-    frame.scope.job = job;
+    frame.scope.awaited = job;
     weft_frame_enter(&frame, weft_os_fp_get());
     int code = job->fn(job->arg);
     struct weft_verdict verdict = code ? weft_last_error_claim_all(code) : (struct weft_verdict){0};
@@ -57,7 +61,10 @@ bool weft_station_run_stolen(struct weft_station *station, struct weft_station *
 
     if (theft.host)
         weft_store(&station->host, theft.host, RELAXED);
+    if (!weft_station_is_guest(station))
+        weft_station_take_place(station);
     run_job(job);
+    weft_station_leave_place(station);
     /* The joiner may now free the job. If it gave up its seat, it gets ours, so that nobody else
      * can take that and overfill the call: a thief that is itself a joiner stops helping. */
     struct weft_station *host = weft_load(&station->host, RELAXED);

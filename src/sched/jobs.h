@@ -7,7 +7,7 @@
 /* After the owner's turn at its deque, which may have shared jobs. */
 static inline void weft_station_announce(struct weft_station *station) {
     if (weft_pool_needs_searcher(station->pool, weft_activity(station->pool)) &&
-        weft_station_offers_jobs(station, true))
+        weft_station_offers_jobs(station, WEFT_SERVES_ALL, true))
         weft_workers_wake(station->pool);
 }
 

@@ -10,9 +10,9 @@
 struct weft_ledger {
     weft_atomic_u64 state; /* twice the number of collections, plus 1 if there is news */
     struct weft_lock lock;
-    bool dropped;       /* work was discarded */
-    uint32_t repeating; /* if not 0, `answer` has said so, and stands while this stop does */
-    bool only_echo;     /* is what is pending */
+    const weft_error *dropped; /* why work was last discarded, if any was */
+    uint32_t repeating;        /* if not 0, `answer` has said so, and stands while this stop does */
+    bool only_echo;            /* is what is pending */
     struct weft_verdict pending; /* not yet collected */
     struct weft_verdict answer;  /* the last collection, for the waits that overlapped it */
 };
@@ -23,7 +23,7 @@ struct weft_ledger {
 bool weft_ledger_record(struct weft_ledger *ledger, weft_failure failure,
                         const struct weft_token *token);
 
-void weft_ledger_note_drop(struct weft_ledger *ledger);
+void weft_ledger_note_drop(struct weft_ledger *ledger, const weft_error *why);
 
 /* Ends the repeating of a drop. Waits already under way still hear of it. */
 void weft_ledger_forgive_drop(struct weft_ledger *ledger);

@@ -1,6 +1,8 @@
 /* A pool's life: making it and freeing it. */
 #include "sched/pool.h"
 
+#include "base/alarm.h"
+#include "sched/bound.h"
 #include "sched/sleep.h"
 #include "sched/submit.h"
 #include "sched/task.h"
@@ -8,6 +10,7 @@
 
 enum { DEFAULT_MAX_THREADS = 4096 };
 #define DEFAULT_IDLE_TIMEOUT WEFT_MS(500)
+#define DEFAULT_OVERLOAD_AFTER WEFT_MS(100)
 #define DEFAULT_STACK_SIZE ((size_t)8 << 20)
 #define LEAST_STACK_SIZE ((size_t)64 << 10)
 
@@ -34,6 +37,12 @@ static int complete_config(weft_pool_config *config, unsigned cpu_count) {
                          LEAST_STACK_SIZE);
     int code = weft_check_duration(config->idle_timeout, "idle_timeout");
     if (code == 0)
+        code = weft_check_duration(config->overload_after, "overload_after");
+    if (code == 0)
+        code = weft_backpressure_check(&config->backpressure);
+    if (code == 0)
+        code = weft_levels_check(config);
+    if (code == 0)
         code = weft_pool_check_size(config->min_workers, &config->max_workers,
                                     config->max_threads ? config->max_threads : WEFT_MAX_THREADS,
                                     cpu_count);
@@ -48,37 +57,49 @@ static int complete_config(weft_pool_config *config, unsigned cpu_count) {
     return code;
 }
 
-static size_t pool_size(const char *name) {
-    return sizeof(weft_pool) + weft_text_size(name);
-}
-
 void weft_pool_release(weft_pool *pool) {
     if (weft_fetch_sub(&pool->references, 1, ACQ_REL) != 1)
         return;
     for (struct weft_station *station = pool->bottom; station;) {
-        struct weft_station *above = station->above;
-        weft_os_free_lines(station, sizeof *station);
+        struct weft_station *above = weft_load(&station->above, RELAXED);
+        weft_os_free_lines(station, weft_station_size(pool));
         station = above;
     }
-    weft_fifo_destroy(&pool->set.fifo);
+    for (unsigned i = 0; i < pool->config.priority_count; i++)
+        weft_fifo_destroy(&pool->levels[i].fifo);
+    weft_token_end(&pool->set.token);
+    weft_bound_destroy(pool->set.bound);
+    weft_duties_destroy(pool);
     weft_os_cpus_destroy(pool->cpus);
-    weft_os_free_lines(pool, pool_size(pool->name));
+    weft_os_free_lines(pool, pool->size);
+    weft_alarms_remove_user();
     weft_arenas_remove_user();
 }
 
 /* Takes over `cpus`. NULL if out of memory. */
 static weft_pool *make_pool(const weft_pool_config *config, weft_os_cpus *cpus,
                             unsigned cpu_count) {
-    weft_pool *pool = weft_os_alloc_lines(pool_size(config->name));
+    size_t text_at = sizeof(weft_pool) + config->priority_count * sizeof(struct weft_level);
+    size_t size = text_at + weft_text_size(config->name) + weft_levels_text_size(config);
+    weft_pool *pool = weft_os_alloc_lines(size);
     if (!pool) {
         weft_os_cpus_destroy(cpus);
         return NULL;
     }
     weft_arenas_add_user();
+    weft_alarms_add_user();
+    char *text = (char *)pool + text_at;
+    pool->size = size;
     pool->config = *config;
-    pool->config.name = weft_text_copy(pool->name, config->name);
+    pool->name = pool->config.name = weft_text_copy(text, config->name);
+    weft_levels_init(pool, text + weft_text_size(pool->name));
     weft_set_init(&pool->set, pool, pool->name, config->done);
-    weft_atomic_init(&pool->set.flags, WEFT_NO_WORKERS);
+    pool->set.token.cancel = weft_pool_cancel_by_token;
+    weft_atomic_init(&pool->set.flags,
+                     WEFT_NO_WORKERS | (config->measure ? WEFT_MEASURED : 0) |
+                         (config->aging || config->overload_after ? WEFT_DATED : 0));
+    if (config->overload_after == 0)
+        pool->config.overload_after = DEFAULT_OVERLOAD_AFTER;
     weft_atomic_init(&pool->limit, config->max_workers);
     weft_atomic_init(&pool->activity, WEFT_FIRST_EPOCH);
     weft_atomic_init(&pool->references, 1);
@@ -87,7 +108,8 @@ static weft_pool *make_pool(const weft_pool_config *config, weft_os_cpus *cpus,
     pool->min_workers = config->min_workers;
     pool->cpus = cpus;
     pool->cpu_count = cpu_count;
-    if (weft_station_take(pool, WEFT_VACANT))
+    if (weft_bound_create(&pool->set, config->max_queued, &config->backpressure) &&
+        weft_station_take(pool, WEFT_VACANT))
         return pool;
     weft_pool_release(pool);
     return NULL;
@@ -136,7 +158,7 @@ void weft_pool_finish(weft_pool *pool) {
     weft_workers_join(pool);
     weft_hazard_await(WEFT_HAZARD_POOL, pool); /* guests on their way out */
     weft_set_close_ledger(&pool->set);
-    for (struct weft_station *station = pool->bottom; station; station = station->above)
+    WEFT_EVERY_STATION (station, pool)
         weft_station_abandon(station);
     weft_pool_release(pool);
 }
@@ -153,6 +175,7 @@ static int destroy(weft_pool *pool) {
     uint64_t mark = weft_ledger_mark(&pool->set.ledger);
     weft_set_raise(&pool->set, WEFT_DESTROYING);
     bool was_paused = weft_set_lower(&pool->set, WEFT_PAUSED) & WEFT_PAUSED;
+    weft_token_nudge(&pool->set.token); /* submits that are blocked */
     weft_pool_await_submitters(pool);
     if (was_paused)
         weft_workers_notify_if_work(pool);

@@ -2,6 +2,7 @@
 #ifndef WEFT_SCHED_POOL_H
 #define WEFT_SCHED_POOL_H
 
+#include "sched/level.h"
 #include "sched/set.h"
 #include "sched/station.h"
 
@@ -12,28 +13,28 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     weft_atomic_u32 limit; /* max_workers; written under the lock */
     unsigned generation;   /* of the process that made it */
     unsigned cpu_count;
-    weft_station_link top; /* scans go from here down; written under the lock */
+    weft_atomic_u32 used;     /* the levels that have ever had work */
+    struct weft_level *usual; /* the default one */
+    weft_station_link top;    /* scans go from here down; written under the lock */
     struct weft_station *bottom;
     WEFT_ATOMIC(struct weft_thread *)
     founder;                  /* started the first worker, which has taken nothing yet */
     weft_atomic_u32 shortage; /* why the last attempt to add a worker failed; see workers.h */
+    weft_atomic_u32 unserved, wanting; /* sets of levels; see duties.c */
 
     /* Written as workers find and run out of work; see activity.h. */
     WEFT_OWN_LINE weft_atomic_u64 activity;
-    weft_atomic_u64 drained_to;                     /* some past value of the queue's head */
     WEFT_ATOMIC(struct weft_station *) newest_idle; /* written under the lock */
     weft_atomic_u32 holds;   /* threads that are in the middle of its tasks, but not running */
     weft_atomic_u32 blocked; /* the blocked workers among those */
-
-    /* Written by submitters. */
-    WEFT_OWN_LINE weft_atomic_u64 uncounted; /* tasks accepted, less the slots used in the queue */
-    weft_atomic_u64 fence_end;               /* the queue's end after the last fence slot */
 
     WEFT_OWN_LINE weft_atomic_u32 waits; /* changes as outside threads begin to wait; a hint */
 
     /* The workers, under the lock. */
     WEFT_OWN_LINE struct weft_lock lock;
-    struct weft_list idle; /* the most recently idle is last */
+    struct weft_list idle;   /* the most recently idle is last */
+    struct weft_list roll;   /* every worker's station, by `worker` */
+    struct weft_role *roles; /* NULL until a worker is assigned */
     bool is_default;
     unsigned min_workers;
     unsigned workers;        /* that have not decided to leave */
@@ -49,16 +50,71 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     struct weft_list finishing;
 
     weft_atomic_u32 restarts;
-    weft_atomic_u64 discarded, uncollected;
+    weft_atomic_u64 uncollected, peak_queued;
+    WEFT_ATOMIC(weft_instant) next_ranking;
     weft_atomic_u32 references; /* the handle's, each station's, and those of calls under way */
     weft_pool_config config;    /* with defaults filled in; the sizes above are the current ones */
     weft_os_cpus *cpus;
-    char name[];
+    size_t size;
+    const char *name;
+    struct weft_level levels[]; /* then the names */
 };
 
 #define WEFT_EACH_STATION(station, pool)                                                           \
     for (struct weft_station * (station) = weft_load(&(pool)->top, SEQ_CST); (station);            \
          (station) = weft_load(&(station)->below, SEQ_CST))
+
+/* Mothballed ones too. */
+#define WEFT_EVERY_STATION(station, pool)                                                          \
+    for (struct weft_station * (station) = (pool)->bottom; (station);                              \
+         (station) = weft_load(&(station)->above, ACQUIRE))
+
+static inline struct weft_level *weft_highest_level(weft_pool *pool, weft_priorities levels) {
+    return &pool->levels[__builtin_ctz(levels)];
+}
+
+/* Takes the highest level out of a set. NULL if that is empty. */
+static inline struct weft_level *weft_next_level(weft_pool *pool, weft_priorities *levels) {
+    struct weft_level *level = *levels ? weft_highest_level(pool, *levels) : NULL;
+    *levels &= *levels - 1;
+    return level;
+}
+
+/* From the highest of a set of levels down. */
+#define WEFT_EACH_LEVEL(level, pool, set)                                                          \
+    for (struct weft_level * (level) = NULL, *level##_once = (pool)->levels; level##_once;         \
+         level##_once = NULL)                                                                      \
+        for (weft_priorities level##_left = (set);                                                 \
+             ((level) = weft_next_level(pool, &level##_left));)
+
+/* The level of a priority, or NULL after failing as a public call does. */
+static inline struct weft_level *weft_level_find(weft_pool *pool, weft_priority priority) {
+    if (WEFT_UNLIKELY(priority > pool->config.priority_count))
+        return weft_level_lacking(pool, priority);
+    return priority ? &pool->levels[priority - 1] : pool->usual;
+}
+
+/* A level joins these before work is published at it, so scans need look at no others. */
+static inline weft_priorities weft_pool_used(weft_pool *pool) {
+    return weft_load(&pool->used, SEQ_CST);
+}
+
+static inline void weft_level_use(struct weft_level *level) {
+    if (WEFT_UNLIKELY(!(weft_pool_used(level->pool) & level->bit)))
+        weft_fetch_or(&level->pool->used, level->bit, SEQ_CST);
+}
+
+static inline struct weft_lane *weft_lane(struct weft_station *station,
+                                          const struct weft_level *level) {
+    return &station->lanes[level->index];
+}
+
+/* Counts at the level, and in the group if that is measured. */
+static inline void weft_set_count(struct weft_set *set, struct weft_level *level,
+                                  enum weft_count count, uint64_t amount) {
+    weft_meter_count(&level->meter, count, amount);
+    weft_meter_count(set->meter, count, amount);
+}
 
 static inline uint32_t weft_pool_flags(weft_pool *pool) {
     return weft_set_flags(&pool->set);
@@ -66,10 +122,6 @@ static inline uint32_t weft_pool_flags(weft_pool *pool) {
 
 static inline unsigned weft_pool_limit(weft_pool *pool) {
     return weft_load(&pool->limit, SEQ_CST);
-}
-
-static inline uint64_t weft_pool_queue_end(weft_pool *pool) {
-    return weft_fifo_end(&pool->set.fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
 }
 
 static inline bool weft_pool_is_inherited(const weft_pool *pool) {
@@ -82,9 +134,24 @@ static inline struct weft_station *weft_own_station(const weft_pool *pool) {
     return station && station->pool == pool ? station : NULL;
 }
 
+/* That, or else the one that is always there. */
+static inline struct weft_station *weft_home_station(const weft_pool *pool) {
+    struct weft_station *station = weft_own_station(pool);
+    return station ? station : pool->bottom;
+}
+
+/* Keeps the pool's memory, until weft_station_release. */
+static inline struct weft_station *weft_pool_anchor(const weft_pool *pool) {
+    struct weft_station *station = weft_home_station(pool);
+    weft_station_keep(station);
+    return station;
+}
+
 static inline bool weft_station_has_tasks(struct weft_station *station) {
-    return weft_batch_has_tasks(&station->batch) ||
-           weft_shelf_stamp(&station->shelf) != WEFT_NO_STAMP;
+    WEFT_EACH_LEVEL (level, station->pool, weft_pool_used(station->pool))
+        if (weft_lane_has_tasks(weft_lane(station, level)))
+            return true;
+    return false;
 }
 
 int weft_pool_resolve_slowly(weft_pool **pool);
@@ -119,8 +186,11 @@ bool weft_pool_adopt(weft_pool *pool);
  * is a shell, for groups that outlive it. */
 void weft_pool_finish(weft_pool *pool);
 
-/* Tasks accepted and not yet started or discarded. Never too few, if none is being started. */
-uint64_t weft_pool_count_queued(weft_pool *pool);
+/* The sum of its levels' counts; see weft_level_read. */
+struct weft_counts weft_pool_read(weft_pool *pool);
+
+/* What canceling the pool's token does. */
+void weft_pool_cancel_by_token(struct weft_token *token, const weft_error *reason);
 
 /* Called by destroy, so that the next use of the default pool makes a new one. */
 void weft_default_pool_forget(weft_pool *pool);

@@ -1,69 +1,116 @@
 #include "sched/shelf.h"
 
-#include "sched/group.h"
 #include "sched/take.h"
+#include "sched/terms.h"
+#include "sched/turn.h"
 
 static void unlock_shelf(struct weft_shelf *shelf) {
-    uint64_t front = shelf->groups.least ? shelf->groups.least->key + 1 : 0;
+    uint64_t front = shelf->items.least ? shelf->items.least->key + 1 : 0;
     weft_store(&shelf->front, front, RELEASE); /* as in weft_fifo_pop */
     weft_unlock(&shelf->lock);
 }
 
-void weft_shelf_add(struct weft_shelf *shelf, weft_group *group, uint64_t stamp) {
-    if (weft_load(&group->shelf, SEQ_CST)) /* pairs with the store in refile */
-        return;
+bool weft_shelf_add(struct weft_shelf *shelf, struct weft_shelved *item, uint64_t stamp) {
+    if (weft_load(&item->shelf, SEQ_CST)) /* pairs with the store in take_off */
+        return false;
     struct weft_shelf *none = NULL;
     weft_lock(&shelf->lock);
-    /* First, since other submitters rely on this shelf as soon as the group names it. */
+    /* First, since other submitters rely on this shelf as soon as the item names it. */
     if (stamp < weft_load(&shelf->front, RELAXED) - 1)
         weft_store(&shelf->front, stamp + 1, SEQ_CST); /* pairs with weft_shelf_stamp */
-    if (weft_cas(&group->shelf, &none, shelf, ACQ_REL))
-        weft_heap_insert(&shelf->groups, &group->on_shelf, stamp);
+    bool added = weft_cas(&item->shelf, &none, shelf, ACQ_REL);
+    if (added)
+        weft_heap_insert(&shelf->items, &item->node, stamp);
     unlock_shelf(shelf);
+    return added;
+}
+
+/* A submitter that still sees the item shelved has published, so the caller then looks once more.
+ */
+static void take_off(struct weft_shelf *shelf, struct weft_shelved *item) {
+    weft_heap_remove(&shelf->items, &item->node);
+    weft_store(&item->shelf, NULL, SEQ_CST);
+}
+
+/* With the group's lock held: the stamp of what it needs a shelf for, or WEFT_NO_STAMP. */
+static uint64_t stamp_for_shelf(weft_group *group) {
+    if (WEFT_UNLIKELY(group->due.first))
+        return WEFT_CONTAINER(group->due.first, struct weft_terms, due_link)->due_stamp;
+    bool has_turn = group->max_running && !weft_turn_is(group, WEFT_TURN_NONE);
+    return has_turn ? WEFT_NO_STAMP : weft_group_next_stamp(group);
 }
 
 /* With both locks held: files the group under its next task, or leaves it off the shelf. */
 static void refile(struct weft_shelf *shelf, weft_group *group) {
-    weft_heap_remove(&shelf->groups, &group->on_shelf);
-    uint64_t stamp = weft_group_next_stamp(group);
-    if (stamp == WEFT_NO_STAMP) {
-        /* A submitter that still sees the group shelved has published, so look once more. */
-        weft_store(&group->shelf, NULL, SEQ_CST);
-        stamp = weft_group_next_stamp(group);
+    uint64_t stamp = stamp_for_shelf(group);
+    if (stamp != WEFT_NO_STAMP) {
+        weft_heap_remove(&shelf->items, &group->shelved.node);
+    } else {
+        take_off(shelf, &group->shelved);
+        stamp = stamp_for_shelf(group);
         struct weft_shelf *none = NULL;
-        if (stamp == WEFT_NO_STAMP || !weft_cas(&group->shelf, &none, shelf, RELAXED))
+        if (stamp == WEFT_NO_STAMP || !weft_cas(&group->shelved.shelf, &none, shelf, RELAXED))
             return;
     }
-    weft_heap_insert(&shelf->groups, &group->on_shelf, stamp);
+    weft_heap_insert(&shelf->items, &group->shelved.node, stamp);
 }
 
-bool weft_shelf_take(struct weft_shelf *shelf, uint64_t newest, unsigned most,
-                     struct weft_claim *claim) {
-    bool took = false;
+static struct weft_shelved *first_item(struct weft_shelf *shelf) {
+    struct weft_heap_node *least = shelf->items.least;
+    return least ? WEFT_CONTAINER(least, struct weft_shelved, node) : NULL;
+}
+
+bool weft_shelf_take(struct weft_level *level, struct weft_shelf *shelf, uint64_t newest,
+                     unsigned most, struct weft_claim *claim) {
+    weft_claim_begin(claim, &level->pool->set, level);
     weft_lock(&shelf->lock);
-    if (shelf->groups.least) {
-        weft_group *group = WEFT_CONTAINER(shelf->groups.least, weft_group, on_shelf);
-        weft_lock(&group->set.fifo.lock);
-        took = weft_take_from_group(group, newest, most, claim);
+    struct weft_shelved *item = first_item(shelf);
+    if (item && !item->details) {
+        weft_group *group = WEFT_CONTAINER(item, weft_group, shelved);
+        weft_lock(&group->fifo.lock);
+        if (WEFT_LIKELY(!group->max_running))
+            weft_take_from_group(group, newest, most, claim);
+        else if (group->due.first)
+            weft_take_from_group(group, newest, 1, claim);
+        else
+            claim->count = weft_turn_create(group, claim->entries);
         refile(shelf, group);
-        weft_unlock(&group->set.fifo.lock);
+        weft_unlock(&group->fifo.lock);
+    } else {
+        for (; item && item->details && item->node.key <= newest && claim->count < most;
+             item = first_item(shelf)) {
+            claim->entries[claim->count++] = weft_details_entry(item->details);
+            take_off(shelf, item);
+        }
     }
     unlock_shelf(shelf);
-    return took;
+    return claim->count > 0;
+}
+
+bool weft_shelf_withdraw(struct weft_shelved *item) {
+    struct weft_shelf *shelf = weft_load(&item->shelf, ACQUIRE);
+    if (!shelf)
+        return false;
+    weft_lock(&shelf->lock);
+    bool is_there = weft_load(&item->shelf, RELAXED) == shelf;
+    if (is_there)
+        take_off(shelf, item);
+    unlock_shelf(shelf);
+    return is_there;
 }
 
 bool weft_shelf_take_one(weft_group *group, struct weft_claim *claim) {
-    struct weft_shelf *shelf = weft_load(&group->shelf, ACQUIRE);
+    struct weft_shelf *shelf = weft_load(&group->shelved.shelf, ACQUIRE);
     if (!shelf && !claim)
         return false;
     if (shelf)
         weft_lock(&shelf->lock);
-    weft_lock(&group->set.fifo.lock);
+    weft_lock(&group->fifo.lock);
     bool took = claim && weft_take_from_group(group, WEFT_NO_STAMP, 1, claim);
-    if (shelf && weft_load(&group->shelf, RELAXED) == shelf &&
-        weft_group_next_stamp(group) == WEFT_NO_STAMP)
+    if (shelf && weft_load(&group->shelved.shelf, RELAXED) == shelf &&
+        stamp_for_shelf(group) == WEFT_NO_STAMP)
         refile(shelf, group);
-    weft_unlock(&group->set.fifo.lock);
+    weft_unlock(&group->fifo.lock);
     if (shelf)
         unlock_shelf(shelf);
     return took;

@@ -1,5 +1,6 @@
-/* The groups that one thread's tasks have submitted to. A group is on at most one shelf, however
- * many tasks it has, so recursion through groups leaves nothing behind in the pool's queue. */
+/* The groups that one thread's tasks have submitted to, and the solos that they have submitted. A
+ * group is on at most one shelf, however many tasks it has, and a waiter takes either off again, so
+ * recursion leaves nothing behind in the level's queue. A shelf needs no memory. */
 #ifndef WEFT_SCHED_SHELF_H
 #define WEFT_SCHED_SHELF_H
 
@@ -11,27 +12,37 @@
 /* Zero is an empty shelf. Its lock comes before a group's. */
 struct weft_shelf {
     struct weft_lock lock;
-    weft_atomic_u64 front;   /* one more than the first group's stamp; 0 if there is none */
-    struct weft_heap groups; /* by stamp; equals take turns */
+    weft_atomic_u64 front;  /* one more than the first item's stamp; 0 if there is none */
+    struct weft_heap items; /* by stamp; equals take turns */
+};
+
+/* A group's or a task's place on one. */
+struct weft_shelved {
+    struct weft_heap_node node;
+    struct weft_details *details; /* NULL for a group */
+    WEFT_ATOMIC(struct weft_shelf *) shelf;
 };
 
 #define WEFT_NO_STAMP UINT64_MAX
 
-/* The stamp of the first group, or WEFT_NO_STAMP. */
+/* The stamp of the first item, or WEFT_NO_STAMP. */
 static inline uint64_t weft_shelf_stamp(struct weft_shelf *shelf) {
     return weft_load(&shelf->front, SEQ_CST) - 1;
 }
 
-/* After a submit with this stamp: makes sure that the group is on some shelf. */
-void weft_shelf_add(struct weft_shelf *shelf, weft_group *group, uint64_t stamp);
+/* After a submit with this stamp: makes sure that the item is on some shelf. False if it was. */
+bool weft_shelf_add(struct weft_shelf *shelf, struct weft_shelved *item, uint64_t stamp);
 
-/* Takes up to `most` tasks of the first group, with stamps up to `newest`. A false may just mean
- * that the group had to be moved or removed. */
-bool weft_shelf_take(struct weft_shelf *shelf, uint64_t newest, unsigned most,
-                     struct weft_claim *claim);
+/* Takes up to `most` tasks with stamps up to `newest`: the first group's, or single ones. A false
+ * may just mean that a group had to be moved or removed. */
+bool weft_shelf_take(struct weft_level *level, struct weft_shelf *shelf, uint64_t newest,
+                     unsigned most, struct weft_claim *claim);
 
-/* Takes the group's first queued task, unless `claim` is NULL. If none is left then, it takes the
- * group off whichever shelf it is on. */
+/* Takes a task off whichever shelf it is on. False if it was on none. */
+bool weft_shelf_withdraw(struct weft_shelved *item);
+
+/* Takes the group's next task, unless `claim` is NULL. If none is left then, it takes the group off
+ * whichever shelf it is on. */
 bool weft_shelf_take_one(weft_group *group, struct weft_claim *claim);
 
 static inline void weft_shelf_tidy(weft_group *group) {

@@ -9,9 +9,30 @@ static void call(struct weft_station *station) {
     weft_os_wake_one(&station->asleep);
 }
 
+/* For each level that has work, one worker that serves it. That one passes on what it leaves. */
+static void wake_by_duty(weft_pool *pool) {
+    weft_priorities waiting = 0;
+    WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool))
+        if (weft_pool_has_work(pool, level->bit, true))
+            waiting |= level->bit;
+    WEFT_EACH_STATION (station, pool) {
+        weft_priorities serves = weft_station_serves(station);
+        if ((serves & waiting) && weft_load(&station->asleep, RELAXED)) {
+            call(station);
+            waiting &= ~serves;
+        }
+    }
+    if (waiting & weft_load(&pool->wanting, RELAXED))
+        weft_workers_add_for(pool, waiting);
+}
+
 void weft_workers_wake(weft_pool *pool) {
     for (;;) {
         uint64_t activity = weft_activity(pool);
+        if (activity & WEFT_ASSIGNED) {
+            wake_by_duty(pool);
+            return;
+        }
         if (!weft_pool_needs_searcher(pool, activity))
             return;
         /* The most recently idle one has the warmest cache, and the others get to retire. */
@@ -52,6 +73,7 @@ static void lie_down(struct weft_station *station) {
 static void get_up(struct weft_station *station, bool dozed) {
     weft_pool *pool = station->pool;
     weft_lock(&pool->lock);
+    weft_store(&station->asleep, false, RELAXED);
     weft_list_remove(&pool->idle, &station->idle_link);
     weft_store(&pool->newest_idle, station_at(pool->idle.last), RELEASE);
     uint64_t over = WEFT_CALLED | (dozed ? WEFT_DOZING : 0);
@@ -74,11 +96,11 @@ static bool sleep_until(struct weft_station *station, weft_instant deadline, wef
 }
 
 static void give_back_memory(weft_pool *pool, uint64_t activity) {
-    weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
-    weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_POOL_HEAD));
-    weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT));
+    for (enum weft_hazard_kind kind = WEFT_FIRST_LASTING_HAZARD; kind < WEFT_HAZARD_KINDS; kind++)
+        weft_hazard_clear(weft_own_hazard(kind));
     if (weft_searching(activity) + weft_running(activity) == 0)
-        weft_fifo_trim(&pool->set.fifo);
+        WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool))
+            weft_fifo_trim(&level->fifo);
 }
 
 bool weft_workers_park(struct weft_sleeper *sleeper, struct weft_spin *spin, weft_duration doze) {
@@ -89,8 +111,8 @@ bool weft_workers_park(struct weft_sleeper *sleeper, struct weft_spin *spin, wef
         sleeper->idle_since = slept_at;
 
     weft_lock(&pool->lock);
-    weft_duration stay = weft_workers_retire(pool, slept_at - sleeper->idle_since);
-    bool dozes = stay != 0 && doze > 0 && !(weft_activity(pool) & WEFT_DOZING);
+    weft_duration stay = weft_workers_retire(station, slept_at - sleeper->idle_since);
+    bool dozes = stay != 0 && doze > 0 && !(weft_activity(pool) & (WEFT_DOZING | WEFT_ASSIGNED));
     if (stay != 0)
         lie_down(station);
     uint64_t activity = weft_activity_add(pool, (dozes ? WEFT_DOZING : 0) - WEFT_SEARCHING);
@@ -102,11 +124,13 @@ bool weft_workers_park(struct weft_sleeper *sleeper, struct weft_spin *spin, wef
         return false;
     }
     bool relied_on = doze > 0 ? weft_pool_needs_searcher_soon(pool, activity)
-                              : weft_running(activity) < weft_pool_limit(pool);
-    if (relied_on && weft_pool_has_work(pool, true)) {
+                              : weft_pool_has_room(pool, activity);
+    if (relied_on && weft_pool_has_work(pool, weft_station_serves(station), true)) {
         get_up(station, dozes);
         return true;
     }
+    if (activity & WEFT_ASSIGNED)
+        wake_by_duty(pool); /* it may have been woken for a level that it no longer serves */
 
     weft_instant now;
     if (dozes) {

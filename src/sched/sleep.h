@@ -16,7 +16,8 @@ static inline void weft_workers_notify(weft_pool *pool) {
 
 /* After making room for a worker. */
 static inline void weft_workers_notify_if_work(weft_pool *pool) {
-    if (weft_pool_needs_searcher(pool, weft_activity(pool)) && weft_pool_has_work(pool, true))
+    if (weft_pool_needs_searcher(pool, weft_activity(pool)) &&
+        weft_pool_has_work(pool, WEFT_SERVES_ALL, true))
         weft_workers_wake(pool);
 }
 

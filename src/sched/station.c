@@ -17,8 +17,12 @@ struct weft_station *weft_station_try_take(weft_pool *pool, enum weft_occupant o
     return NULL;
 }
 
+size_t weft_station_size(const weft_pool *pool) {
+    return sizeof(struct weft_station) + pool->config.priority_count * sizeof(struct weft_lane);
+}
+
 static struct weft_station *make_station(weft_pool *pool, struct weft_station *below) {
-    struct weft_station *station = weft_os_alloc_lines(sizeof *station);
+    struct weft_station *station = weft_os_alloc_lines(weft_station_size(pool));
     if (!station)
         return NULL;
     station->pool = pool;
@@ -26,9 +30,13 @@ static struct weft_station *make_station(weft_pool *pool, struct weft_station *b
     weft_atomic_init(&station->occupant, WEFT_MOTHBALLED);
     weft_atomic_init(&station->references, POOL_REFERENCE);
     weft_atomic_init(&station->members, 1);
+    weft_atomic_init(&station->level, pool->usual->bit);
     weft_event_init(&station->joined);
     weft_pool_keep(pool);
-    *(below ? &below->above : &pool->bottom) = station;
+    if (below)
+        weft_store(&below->above, station, RELEASE);
+    else
+        pool->bottom = station;
     return station;
 }
 
@@ -39,7 +47,7 @@ struct weft_station *weft_station_take(weft_pool *pool, enum weft_occupant occup
     struct weft_station *last = NULL;
     for (station = pool->bottom;
          station && weft_load(&station->occupant, RELAXED) != WEFT_MOTHBALLED;
-         station = station->above)
+         station = weft_load(&station->above, RELAXED))
         last = station;
     if (!station)
         station = make_station(pool, last);

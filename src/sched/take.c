@@ -2,14 +2,12 @@
 
 #include "sched/group.h"
 #include "sched/task.h"
+#include "sched/terms.h"
 
 /* True if that was the last of them. */
 static bool take_from_many(struct weft_many *many, unsigned most, struct weft_claim *claim) {
-    for (; claim->count < most && many->taken < many->count; many->taken++) {
-        const weft_task *task = &many->tasks[many->taken];
-        claim->entries[claim->count++] =
-            (struct weft_entry){task->fn, task->arg, WEFT_FIRST_INDEX + many->taken};
-    }
+    for (; claim->count < most && many->taken < many->count; many->taken++)
+        claim->entries[claim->count++] = weft_task_entry(many->tasks[many->taken], many->taken);
     if (many->taken < many->count)
         return false;
     weft_arena_free(many);
@@ -22,17 +20,15 @@ static inline void take_slot(struct weft_fifo *fifo, const struct weft_slot *slo
     enum weft_slot_kind kind = weft_tag_kind(tag);
     if (WEFT_LIKELY(kind != WEFT_SLOT_MANY))
         claim->entries[claim->count++] = (struct weft_entry){
-            slot->fn, slot->arg, kind == WEFT_SLOT_PLAIN ? 0 : WEFT_HAS_DETAILS};
+            slot->fn, slot->arg, kind == WEFT_SLOT_TURN ? weft_tag_stamp(tag) : WEFT_NO_DETAIL};
     else if (!take_from_many(slot->arg, most, claim))
         return;
     weft_fifo_pop(fifo);
 }
 
-bool weft_take_from_group(weft_group *group, uint64_t newest, unsigned most,
-                          struct weft_claim *claim) {
-    struct weft_fifo *fifo = &group->set.fifo;
-    claim->set = &group->set;
-    claim->count = 0;
+bool weft_take_queued(weft_group *group, uint64_t newest, unsigned most, struct weft_claim *claim) {
+    struct weft_fifo *fifo = &group->fifo;
+    weft_claim_begin(claim, &group->set, group->level);
     while (claim->count < most) {
         uint64_t tag;
         struct weft_slot *slot = weft_fifo_front(fifo, &tag);
@@ -44,60 +40,121 @@ bool weft_take_from_group(weft_group *group, uint64_t newest, unsigned most,
     return claim->count > 0;
 }
 
-uint64_t weft_group_next_stamp(weft_group *group) {
-    uint64_t tag;
-    return weft_fifo_front(&group->set.fifo, &tag) ? weft_tag_stamp(tag) : WEFT_NO_STAMP;
+struct weft_entry weft_take_due(weft_group *group, struct weft_terms *terms) {
+    weft_list_remove(&group->due, &terms->due_link);
+    terms->is_due = false;
+    return weft_details_entry(terms->details);
 }
 
-/* The ticket at the front of the pool's queue stands for every task that was submitted to its
- * group before anything else came after it. */
-static void redeem_ticket(weft_pool *pool, weft_group *group, unsigned most,
+bool weft_take_from_group(weft_group *group, uint64_t newest, unsigned most,
                           struct weft_claim *claim) {
-    uint64_t end = weft_load(&pool->set.fifo.head, RELAXED) + 1;
+    if (WEFT_LIKELY(!group->due.first)) {
+        unsigned room = weft_group_room(group);
+        return weft_take_queued(group, newest, WEFT_MIN(most, room), claim);
+    }
+    weft_claim_begin(claim, &group->set, group->level);
+    while (claim->count < most && group->due.first)
+        claim->entries[claim->count++] =
+            weft_take_due(group, WEFT_CONTAINER(group->due.first, struct weft_terms, due_link));
+    return true;
+}
+
+uint64_t weft_group_next_stamp(weft_group *group) {
+    uint64_t tag;
+    return weft_fifo_front(&group->fifo, &tag) ? weft_tag_stamp(tag) : WEFT_NO_STAMP;
+}
+
+/* The ticket at the front of the level's queue stands for every task that was submitted to its
+ * group before anything else came after it. True if it is spent, and has been removed. */
+static bool redeem_ticket(weft_group *group, unsigned most, struct weft_claim *claim) {
+    struct weft_fifo *fifo = &group->level->fifo;
+    uint64_t end = weft_load(&fifo->head, RELAXED) + 1;
     uint64_t newest = weft_stamp(end, true);
-    weft_lock(&group->set.fifo.lock);
-    weft_take_from_group(group, newest, most, claim);
+    weft_lock(&group->fifo.lock);
+    weft_take_queued(group, newest, most, claim);
     bool spent = weft_group_next_stamp(group) > newest;
     if (spent) {
         /* A submitter that still sees the ticket valid has published, so look once more. */
         weft_store(&group->spent_end, end, SEQ_CST);
         spent = weft_group_next_stamp(group) > newest;
     }
-    weft_unlock(&group->set.fifo.lock);
-    if (spent) {
-        weft_fifo_pop(&pool->set.fifo);
-        weft_group_release(group);
-    }
+    weft_unlock(&group->fifo.lock);
+    if (spent)
+        weft_fifo_pop(fifo);
+    return spent;
 }
 
-bool weft_take_from_pool(weft_pool *pool, uint64_t before, unsigned most,
-                         struct weft_claim *claim) {
-    struct weft_fifo *fifo = &pool->set.fifo;
-    claim->count = 0;
-    weft_lock(&fifo->lock);
+/* With the queue's lock held. Returns the group of a ticket that it has spent, if any. */
+static weft_group *take_locked(struct weft_level *level, uint64_t before, unsigned most,
+                               struct weft_claim *claim) {
+    struct weft_fifo *fifo = &level->fifo;
+    weft_claim_begin(claim, &level->pool->set, level);
     while (claim->count < most) {
         uint64_t tag;
         struct weft_slot *slot = weft_fifo_front(fifo, &tag);
         if (!slot || weft_load(&fifo->head, RELAXED) >= before)
             break;
         if (WEFT_LIKELY(tag != WEFT_SLOT_TICKET)) {
-            claim->set = &pool->set;
             take_slot(fifo, slot, tag, most, claim);
             continue;
         }
-        if (claim->count == 0)
-            redeem_ticket(pool, slot->arg, most, claim);
+        weft_group *group = slot->arg;
+        if (claim->count == 0 && redeem_ticket(group, most, claim))
+            return group;
         if (claim->count > 0)
             break;
+        weft_claim_begin(claim, &level->pool->set, level);
     }
-    weft_unlock(&fifo->lock);
+    return NULL;
+}
+
+bool weft_take_from_level(struct weft_level *level, uint64_t before, unsigned most,
+                          struct weft_claim *claim) {
+    weft_group *spent;
+    do {
+        weft_lock(&level->fifo.lock);
+        spent = take_locked(level, before, most, claim);
+        weft_unlock(&level->fifo.lock);
+        if (spent)
+            weft_group_let_go(spent);
+    } while (spent && claim->count == 0);
     return claim->count > 0;
 }
 
-bool weft_take_from_batches(weft_pool *pool, const struct weft_set *set, unsigned most,
+bool weft_take_from_batches(struct weft_level *level, const struct weft_set *set, unsigned most,
                             struct weft_claim *claim) {
-    WEFT_EACH_STATION (station, pool)
-        if (weft_batch_steal(&station->batch, set, most, claim))
+    WEFT_EACH_STATION (station, level->pool)
+        if (weft_batch_steal(&weft_lane(station, level)->batch, set, most, claim))
             return true;
     return false;
+}
+
+struct weft_shelf *weft_oldest_shelf(struct weft_level *level, unsigned *last, uint64_t *stamp) {
+    struct weft_station *oldest = NULL;
+    *stamp = WEFT_NO_STAMP;
+    WEFT_EACH_STATION (station, level->pool) {
+        uint64_t its_stamp = weft_shelf_stamp(&weft_lane(station, level)->shelf);
+        bool has_turn = oldest && oldest->number >= *last && station->number < *last;
+        if (its_stamp < *stamp || (its_stamp == *stamp && has_turn)) {
+            oldest = station;
+            *stamp = its_stamp;
+        }
+    }
+    if (!oldest)
+        return NULL;
+    *last = oldest->number;
+    return &weft_lane(oldest, level)->shelf;
+}
+
+bool weft_take_oldest(struct weft_level *level, unsigned most, struct weft_claim *claim) {
+    for (unsigned last = 0;;) {
+        uint64_t stamp;
+        struct weft_shelf *shelf = weft_oldest_shelf(level, &last, &stamp);
+        if (weft_take_from_batches(level, NULL, most, claim) ||
+            weft_take_from_level(level, weft_stamp_position(stamp), most, claim) ||
+            (shelf && weft_shelf_take(level, shelf, stamp, most, claim)))
+            return true;
+        if (!shelf)
+            return false;
+    }
 }

@@ -2,14 +2,16 @@
 #ifndef WEFT_SCHED_TASK_H
 #define WEFT_SCHED_TASK_H
 
-#include "sched/pool.h"
+#include "sched/details.h"
+#include "sched/frame.h"
 
-/* A slot's tag is its kind and, in a group's queue, its stamp (see take.h). */
+/* A slot's tag is its kind and a number: in a group's queue its stamp (see take.h), and for a turn
+ * its generation (see turn.h). */
 enum weft_slot_kind {
-    WEFT_SLOT_PLAIN = WEFT_SLOT_VOID + 1,
-    WEFT_SLOT_DETAILED, /* `arg` is a weft_details */
-    WEFT_SLOT_MANY,     /* `arg` is a weft_many, which stays at the front until it is used up */
-    WEFT_SLOT_TICKET,   /* `arg` is a group whose tasks take this place in the pool's order */
+    WEFT_SLOT_TASK = WEFT_SLOT_VOID + 1, /* if `fn` is NULL, `arg` is a weft_details */
+    WEFT_SLOT_MANY,   /* `arg` is a weft_many, which stays at the front until it is used up */
+    WEFT_SLOT_TICKET, /* `arg` is a group whose tasks take this place in the level's order */
+    WEFT_SLOT_TURN,   /* `arg` is a limited group, one of whose tasks does */
     WEFT_SLOT_KINDS = 8
 };
 
@@ -25,89 +27,94 @@ static inline uint64_t weft_tag_stamp(uint64_t tag) {
     return tag / WEFT_SLOT_KINDS;
 }
 
-/* A task's options, kept out of line so that plain tasks do not pay for them. */
-struct weft_details {
-    const char *name;
-    weft_done_fn done;
-    void *context;
-    void *arg;
-    _Alignas(max_align_t) unsigned char bytes[]; /* the copied argument, then the name */
-};
-
 /* A submitted batch fills one slot, so it is accepted whole or not at all. */
 struct weft_many {
     size_t count, taken;
-    weft_task tasks[];
+    weft_task tasks[]; /* as in a slot */
 };
 
-/* An entry's `detail` is 0 for a plain task, this if its `arg` is a weft_details, or else
- * WEFT_FIRST_INDEX plus its index in a submitted batch. */
-enum { WEFT_HAS_DETAILS = 1, WEFT_FIRST_INDEX };
+/* An entry with a `fn` is a plain task, and its `detail` is its index in a batch, or this. Without
+ * one, its `arg` is a weft_details if its `detail` is this, and otherwise it is a turn. */
+#define WEFT_NO_DETAIL UINT64_MAX
 
-/* ---- Scopes ---- */
-
-#ifdef WEFT_CHECK_FORKS
-#define WEFT_CHECKS_FORKS true
-#else
-#define WEFT_CHECKS_FORKS false
-#endif
-
-/* What a thread puts aside while it runs something in a scope of its own. */
-struct weft_frame {
-    struct weft_scope scope;
-    const struct weft_scope *outer;
-    struct weft_verdict outer_error;
-    weft_os_fp_mode outer_fp_mode;
-    uint32_t outer_unjoined;
-};
-
-/* Makes `frame->scope` the thread's, with an empty error slot, and in its floating-point mode
- * instead of the `current` one. */
-void weft_frame_enter(struct weft_frame *frame, weft_os_fp_mode current);
-void weft_frame_leave(struct weft_frame *frame);
-
-/* Enters a scope for tasks of `set`. */
-void weft_frame_enter_set(struct weft_frame *frame, struct weft_set *set, weft_os_fp_mode current);
-
-static inline void weft_frame_check_joined(const struct weft_frame *frame) {
-    if (WEFT_CHECKS_FORKS && weft_self()->unjoined != frame->outer_unjoined)
-        weft_os_abort("weft: a task returned with a job that it has not joined");
+static inline struct weft_entry weft_task_entry(weft_task task, uint64_t index) {
+    return (struct weft_entry){task.fn, task.arg, task.fn ? index : WEFT_NO_DETAIL};
 }
 
-/* What labels a failure in this scope. */
-const char *weft_scope_label(const struct weft_scope *scope);
+static inline struct weft_entry weft_details_entry(struct weft_details *details) {
+    return (struct weft_entry){NULL, details, WEFT_NO_DETAIL};
+}
 
-/* ---- Ends. The frame is one for the task's set. ---- */
+/* What a thread does with the tasks that it is given. */
+enum weft_runner_kind {
+    WEFT_RUNS,
+    WEFT_RUNS_OWN, /* ones that it was submitting, and that no bound has admitted */
+    WEFT_DISCARDS,
+    WEFT_EVICTS, /* discards to make room */
+    WEFT_BURIES  /* ones that were evicted earlier, and have only their hooks left */
+};
 
-void weft_task_run_fully(struct weft_station *station, struct weft_set *set,
-                         struct weft_frame *frame, const struct weft_entry *entry);
-void weft_task_conclude(struct weft_station *station, struct weft_set *set,
-                        struct weft_frame *frame, const struct weft_entry *entry, int code);
-void weft_task_discard(struct weft_set *set, struct weft_frame *frame,
-                       const struct weft_entry *entry);
+/* A thread's state while it ends tasks of one set and level. */
+struct weft_runner {
+    struct weft_frame frame;
+    struct weft_set *set;
+    struct weft_level *level;
+    struct weft_lane *lane; /* only if it runs */
+    enum weft_runner_kind kind;
+    unsigned evicted;
+};
 
-/* Runs the task, or discards it if its set has been stopped. `flags` are the pool's. */
-static inline void weft_task_dispatch(struct weft_station *station, struct weft_set *set,
-                                      struct weft_frame *frame, const struct weft_entry *entry,
+/* Enters a scope for the tasks, which weft_frame_leave leaves. `current` is as for a frame. */
+void weft_runner_enter(struct weft_runner *runner, struct weft_set *set, struct weft_level *level,
+                       enum weft_runner_kind kind, weft_os_fp_mode current);
+
+/* Moves on to tasks of another set, in the same scope. */
+static inline void weft_runner_switch(struct weft_runner *runner, struct weft_set *set) {
+    runner->set = set;
+    runner->frame.scope.group = set->group;
+    runner->frame.scope.token = &set->token;
+}
+
+/* Why a task must not start, or NULL. */
+const weft_error *weft_task_doom(struct weft_set *set, const struct weft_details *details);
+
+/* Runs, parks or discards a task that the caller has to itself. */
+void weft_task_handle(struct weft_runner *runner, struct weft_details *details);
+
+void weft_task_dispatch_fully(struct weft_runner *runner, const struct weft_entry *entry);
+void weft_task_conclude_plain(struct weft_runner *runner, const struct weft_entry *entry, int code);
+
+/* The same as the first of those, for a runner of kind WEFT_RUNS. `flags` are the pool's. */
+static inline void weft_task_dispatch(struct weft_runner *runner, const struct weft_entry *entry,
                                       uint32_t flags) {
-    if (WEFT_UNLIKELY((flags | weft_set_flags(set)) & WEFT_STOPPED)) {
-        weft_task_discard(set, frame, entry);
+    struct weft_set *set = runner->set;
+    flags |= weft_set_flags(set);
+    if (WEFT_UNLIKELY(!entry->fn || (flags & (WEFT_STOPPED | WEFT_BOUNDED | WEFT_MEASURED)))) {
+        weft_task_dispatch_fully(runner, entry);
         return;
     }
-    weft_station_count(&station->started, 1);
-    if (WEFT_UNLIKELY(entry->detail == WEFT_HAS_DETAILS)) {
-        weft_task_run_fully(station, set, frame, entry);
-    } else {
-        int code = entry->fn(entry->arg);
-        if (WEFT_UNLIKELY(code || set->done || weft_local()->error))
-            weft_task_conclude(station, set, frame, entry, code);
-    }
-    weft_frame_check_joined(frame);
-    weft_station_count(&station->finished, 1);
+    weft_lane_count(runner->lane, WEFT_STARTED, 1);
+    int code = entry->fn(entry->arg);
+    weft_frame_check_joined(&runner->frame);
+    if (WEFT_UNLIKELY(code || set->done || weft_local()->error))
+        weft_task_conclude_plain(runner, entry, code);
+    else
+        weft_lane_count(runner->lane, WEFT_FINISHED, 1);
 }
 
-/* Discards a claim's tasks on the calling thread, and settles them. */
-void weft_claim_discard(const struct weft_claim *claim);
+/* Takes a task that will never start off the queue's books. */
+void weft_task_strike_off(struct weft_set *set, struct weft_level *level);
+
+/* Ends a claim's tasks on the calling thread, without running or settling them. Returns how many it
+ * evicted. The caller is running, or has a hold. */
+unsigned weft_claim_drop(const struct weft_claim *claim, enum weft_runner_kind kind);
+
+/* The same, and settles them. */
+unsigned weft_claim_discard(const struct weft_claim *claim, enum weft_runner_kind kind);
+
+/* Discards and settles one that is in no queue. */
+void weft_task_discard_held(struct weft_set *set, struct weft_level *level,
+                            struct weft_details *details);
 
 /* Logs and counts a failure that no wait will report. `pool` may be NULL. */
 void weft_failure_uncollected(weft_pool *pool, weft_failure failure);

@@ -18,7 +18,8 @@ static void block(struct weft_station *station) {
         if (host != station) {
             weft_fetch_add(&pool->blocked, 1, RELAXED);
             weft_fetch_add(&pool->holds, 1, RELAXED); /* published by the next line */
-            weft_activity_add(pool, -WEFT_RUNNING);
+            weft_store(&station->blocked, true, RELAXED);
+            weft_duties_review_if(pool, weft_activity_add(pool, -WEFT_RUNNING));
         }
         weft_workers_notify_if_work(pool);
     }
@@ -32,7 +33,8 @@ static void resume(struct weft_station *station, bool has_seat) {
         if (host && !has_seat)
             weft_fetch_add(&host->members, 1, RELAXED);
         if (host != station) {
-            weft_activity_add(pool, WEFT_RUNNING + WEFT_EPOCH);
+            weft_store(&station->blocked, false, RELAXED);
+            weft_duties_review_if(pool, weft_activity_add(pool, WEFT_RUNNING + WEFT_EPOCH));
             weft_fetch_sub(&pool->holds, 1, RELEASE); /* whoever sees this sees it running */
             weft_fetch_sub(&pool->blocked, 1, RELAXED);
         }
@@ -42,7 +44,9 @@ static void resume(struct weft_station *station, bool has_seat) {
 /* The OS may give a thread later. At the cap none will come, which matters only to a joiner: a
  * submit wakes its group's waiters, but a fork wakes nobody who is blocked. */
 static bool must_poll(const struct weft_wait *wait, struct weft_station *station) {
-    uint32_t shortage = weft_load(&wait->pool->shortage, SEQ_CST); /* pairs with report_shortage */
+    uint32_t shortage = WEFT_NO_SHORTAGE;
+    if (wait->pool)
+        shortage = weft_load(&wait->pool->shortage, SEQ_CST); /* pairs with report_shortage */
     return shortage == WEFT_THREAD_REFUSED || (shortage != WEFT_NO_SHORTAGE && wait->job) ||
            (station && station->pool != wait->pool &&
             weft_load(&station->pool->shortage, RELAXED) == WEFT_THREAD_REFUSED);
@@ -59,7 +63,8 @@ static void sleep_blocked(const struct weft_wait *wait, uint32_t key, weft_insta
         return;
     block(station);
     if (WEFT_UNLIKELY(must_poll(wait, station))) {
-        weft_workers_notify_if_work(wait->pool);
+        if (wait->pool)
+            weft_workers_notify_if_work(wait->pool);
         weft_instant poll = weft_deadline(SHORTAGE_POLL);
         deadline = WEFT_MIN(deadline, poll);
     }
@@ -69,8 +74,9 @@ static void sleep_blocked(const struct weft_wait *wait, uint32_t key, weft_insta
 
 void weft_wait_step_aside(weft_pool *pool, weft_duration duration) {
     struct weft_station *station = weft_self()->station;
-    bool is_guest = weft_load(&station->host, RELAXED) == station;
-    if (is_guest || weft_running(weft_activity(pool)) != weft_pool_limit(pool) ||
+    uint64_t activity = weft_activity(pool);
+    if (weft_station_is_guest(station) ||
+        (weft_running(activity) != weft_pool_limit(pool) && !(activity & WEFT_ASSIGNED)) ||
         (weft_pool_flags(pool) & WEFT_PAUSED))
         return; /* its place is not what the queue lacks */
     block(station);
@@ -78,13 +84,8 @@ void weft_wait_step_aside(weft_pool *pool, weft_duration duration) {
     resume(station, false);
 }
 
-bool weft_wait(const struct weft_wait *wait, weft_duration timeout) {
-    if (timeout == 0)
-        return wait->is_over(wait->arg, true);
-    weft_instant deadline = weft_deadline(timeout);
-    if (!weft_self()->station)
-        weft_store(&wait->pool->waits, weft_load(&wait->pool->waits, RELAXED) + 1, RELAXED);
-    bool may_spin = wait->pool->cpu_count > 1;
+static inline bool wait_until(const struct weft_wait *wait, weft_instant deadline) {
+    bool may_spin = !wait->pool || wait->pool->cpu_count > 1;
     struct weft_spin spin = weft_spin_begin(&weft_self()->waits, may_spin);
 
     for (;;) {
@@ -112,6 +113,23 @@ bool weft_wait(const struct weft_wait *wait, weft_duration timeout) {
     }
     weft_spin_paid(&spin);
     return true;
+}
+
+bool weft_wait(const struct weft_wait *wait, weft_duration timeout) {
+    if (timeout == 0)
+        return wait->is_over(wait->arg, true);
+    struct weft_station *station = weft_self()->station;
+    if (!station && wait->pool)
+        weft_store(&wait->pool->waits, weft_load(&wait->pool->waits, RELAXED) + 1, RELAXED);
+    uint64_t had_places = 0; /* a bit for each pool that the thread is working for */
+    uint64_t bit = 1;
+    for (struct weft_station *at = station; at && bit; at = at->outer, bit <<= 1)
+        had_places |= weft_station_leave_place(at) ? bit : 0;
+    bool is_over = wait_until(wait, weft_deadline(timeout));
+    for (; had_places; station = station->outer, had_places >>= 1)
+        if (had_places & 1)
+            weft_station_take_place(station);
+    return is_over;
 }
 
 int weft_set_check_wait(struct weft_set *set, weft_duration timeout) {

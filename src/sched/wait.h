@@ -2,11 +2,12 @@
 #ifndef WEFT_SCHED_WAIT_H
 #define WEFT_SCHED_WAIT_H
 
-#include "sched/pool.h"
+#include "sched/activity.h"
+#include "sched/bound.h"
 
 /* Unless `thorough`, the callbacks are being polled, and may say no to keep that cheap. */
 struct weft_wait {
-    weft_pool *pool;
+    weft_pool *pool;          /* whose workers are awaited; may be NULL */
     struct weft_event *event; /* signalled when either callback may have a new answer */
     bool (*is_over)(void *arg, bool thorough);
     bool (*help)(void *arg, bool thorough); /* runs some of the awaited work; may be NULL */
@@ -17,6 +18,31 @@ struct weft_wait {
 /* Whether the caller may be given a `help`. Timed waits never are. */
 static inline bool weft_wait_may_help(weft_pool *pool) {
     return weft_own_station(pool) && !weft_thread_stack_is_low();
+}
+
+/* Around taking and running tasks. A guest does not count as running, so it takes a hold. */
+struct weft_help {
+    bool holds, had_place;
+};
+
+static inline struct weft_help weft_help_begin(void) {
+    struct weft_station *station = weft_self()->station;
+    bool holds = weft_station_is_guest(station) && !station->holding;
+    if (WEFT_UNLIKELY(holds)) {
+        weft_pool_hold(station->pool);
+        station->holding = true;
+    }
+    return (struct weft_help){holds, weft_station_leave_place(station)};
+}
+
+static inline void weft_help_end(struct weft_help help) {
+    struct weft_station *station = weft_self()->station;
+    if (WEFT_UNLIKELY(help.had_place))
+        weft_station_take_place(station);
+    if (WEFT_UNLIKELY(help.holds)) {
+        station->holding = false;
+        weft_pool_unhold(station->pool);
+    }
 }
 
 /* Has a helping worker block for a while, if that makes room for a stand-in. */

@@ -4,10 +4,14 @@
 #include "base/log.h"
 #include "sched/sleep.h"
 
+static bool sees_work(struct weft_worker *worker, bool thorough) {
+    return weft_pool_has_work(worker->pool, weft_station_serves(worker->station), thorough);
+}
+
 /* Turns a searching worker into a running one, if the pool has room. */
 static bool begin_running(weft_pool *pool) {
     uint64_t activity = weft_activity(pool);
-    while (weft_running(activity) < weft_pool_limit(pool))
+    while (weft_pool_has_room(pool, activity))
         if (weft_cas(&pool->activity, &activity,
                      activity - WEFT_SEARCHING + WEFT_RUNNING + WEFT_EPOCH, SEQ_CST))
             return true;
@@ -23,7 +27,7 @@ static void run_while_there_is_work(struct weft_worker *worker, bool thorough) {
     weft_forks_reset_private_end();
     weft_pace_begin_stint(&worker->pace);
     while (weft_worker_run_something(worker, thorough) && !weft_pool_is_overstaffed(pool) &&
-           weft_pool_has_work(pool, false)) {
+           sees_work(worker, false)) {
         thorough = weft_pace_lap(&worker->pace, worker->claim.count);
         if (!thorough)
             continue;
@@ -57,7 +61,7 @@ static struct rest plan_rest(struct weft_worker *worker, bool just_woken, bool r
     if (ran && worker->last_work == WEFT_RAN_LAZY_JOB)
         return (struct rest){.doze = WEFT_LONGEST_DOZE};
     /* One spinner serves a queue, and the one that was there first has a CPU to itself. */
-    if (just_woken && awake > 1 && worker->last_work != WEFT_RAN_JOB)
+    if (just_woken && awake > 1 && worker->last_work != WEFT_RAN_JOB && !(activity & WEFT_ASSIGNED))
         return (struct rest){.doze =
                                  weft_pace_time_to_doze(&worker->pace, activity / WEFT_EPOCH, ran)};
     bool has_cpu = pool->cpu_count > 1 && (!just_woken || awake <= pool->cpu_count);
@@ -69,7 +73,7 @@ static bool spin_for_work(struct weft_worker *worker, struct weft_spin *spin) {
     weft_pool *pool = worker->pool;
     if (spin->allowed)
         weft_pace_let_tasks_gather(&worker->pace, &pool->waits);
-    while (!weft_pool_has_work(pool, false))
+    while (!sees_work(worker, false))
         if ((weft_pool_flags(pool) & WEFT_EXITING) || !weft_spin_again(spin))
             return false;
     weft_spin_paid(spin);
@@ -80,7 +84,7 @@ static void work(struct weft_worker *worker) {
     weft_pool *pool = worker->pool;
     struct weft_sleeper sleeper = {.station = worker->station};
     for (bool just_woken = true;;) {
-        bool ran = (!just_woken || weft_pool_has_work(pool, true)) && begin_running(pool);
+        bool ran = (!just_woken || sees_work(worker, true)) && begin_running(pool);
         if (ran) {
             run_while_there_is_work(worker, just_woken);
             sleeper.idle_since = 0;
@@ -99,17 +103,17 @@ static void work(struct weft_worker *worker) {
 static void serve(struct weft_station *station) {
     weft_pool *pool = station->pool;
     const weft_pool_config *config = &pool->config;
-    weft_log(WEFT_LOG_DEBUG, "pool '%s': worker %u has started", pool->name, station->number);
+    weft_log(WEFT_LOG_DEBUG, "pool '%s': worker %u has started", pool->name, station->worker);
     if (config->worker_start)
-        config->worker_start(station->number, config->worker_arg);
+        config->worker_start(station->worker, config->worker_arg);
     weft_clear_error();
 
-    weft_workers_arrive(pool);
+    weft_workers_arrive(station);
     work(&(struct weft_worker){.pool = pool, .station = station, .pace.batch_size = 1});
 
     if (config->worker_stop)
-        config->worker_stop(station->number, config->worker_arg);
-    weft_log(WEFT_LOG_DEBUG, "pool '%s': worker %u is leaving", pool->name, station->number);
+        config->worker_stop(station->worker, config->worker_arg);
+    weft_log(WEFT_LOG_DEBUG, "pool '%s': worker %u is leaving", pool->name, station->worker);
     weft_clear_error();
 }
 

@@ -16,7 +16,8 @@ struct weft_worker {
 
 /* After a blocked worker has resumed, or the pool has shrunk. */
 static inline bool weft_pool_is_overstaffed(weft_pool *pool) {
-    return weft_running(weft_activity(pool)) > weft_pool_limit(pool);
+    uint64_t activity = weft_activity(pool);
+    return weft_running(activity) > weft_pool_limit(pool) && !(activity & WEFT_ASSIGNED);
 }
 
 /* ---- choose.c ---- */
@@ -29,8 +30,9 @@ void weft_worker_patrol(struct weft_worker *worker);
 
 /* ---- claim.c ---- */
 
-/* If the pool is paused or overstaffed, what is left stays in the batch for whoever is next. */
-void weft_worker_run_claim(struct weft_worker *worker);
+/* If the pool is paused or overstaffed, or another level has to come first, what is left stays in
+ * the batch for whoever is next. A claim that is the first of such a rest `goes_on_with_batch`. */
+void weft_worker_run_claim(struct weft_worker *worker, bool goes_on_with_batch);
 
 /* The same for a claim fresh from a queue, which may hold tasks submitted after a pause. */
 void weft_worker_run_fresh_claim(struct weft_worker *worker);

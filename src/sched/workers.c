@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "sched/group.h"
+#include "sched/sleep.h"
 #include "sched/submit.h"
 
 #include <errno.h>
@@ -11,7 +12,7 @@
 
 /* Called and returns with the lock held, but lets go of it while the OS works, so that other
  * submitters are not stalled. Nobody relies on the worker until it arrives, as that can be slow. */
-static int start_worker(weft_pool *pool) {
+static int start_worker(weft_pool *pool, unsigned role) {
     if (weft_load(&pool->threads, RELAXED) >= pool->config.max_threads) {
         /* Only threads on their way out fill the cap, so one of those turns back. */
         pool->workers++;
@@ -27,6 +28,7 @@ static int start_worker(weft_pool *pool) {
     pool->starting++;
     pool->arriving++;
     weft_fetch_add(&pool->threads, 1, RELAXED);
+    weft_duties_enroll(station, role);
     weft_unlock(&pool->lock);
 
     weft_os_thread_config config = {weft_worker_main, station, pool->name, pool->config.stack_size,
@@ -43,14 +45,18 @@ static int start_worker(weft_pool *pool) {
         pool->workers--;
         pool->arriving--;
         weft_fetch_sub(&pool->threads, 1, RELAXED);
+        weft_duties_strike_off(station);
         weft_station_vacate(station);
     }
     weft_event_signal(&pool->staffed);
     return refusal;
 }
 
-void weft_workers_arrive(weft_pool *pool) {
+void weft_workers_arrive(struct weft_station *station) {
+    weft_pool *pool = station->pool;
     weft_lock(&pool->lock);
+    station->retired = false;
+    weft_duties_review(pool);
     pool->arriving--;
     weft_activity_add(pool, WEFT_SEARCHING);
     weft_unlock(&pool->lock);
@@ -73,7 +79,7 @@ int weft_workers_ensure_one(weft_pool *pool) {
             await_staffing(pool);
         } else {
             weft_store(&pool->founder, weft_self(), RELAXED);
-            refusal = start_worker(pool);
+            refusal = start_worker(pool, WEFT_ANY_ROLE);
             if (refusal != 0)
                 weft_store(&pool->founder, NULL, RELAXED);
         }
@@ -87,7 +93,7 @@ int weft_workers_ensure_minimum(weft_pool *pool) {
     weft_lock(&pool->lock);
     while (refusal == 0 && pool->workers < pool->min_workers &&
            !(weft_pool_flags(pool) & WEFT_EXITING))
-        refusal = start_worker(pool);
+        refusal = start_worker(pool, WEFT_ANY_ROLE);
     weft_unlock(&pool->lock);
     return refusal;
 }
@@ -108,10 +114,20 @@ static void alert_waiters(weft_pool *pool, bool is_news) {
         weft_event_signal(&pool->set.changed);
 }
 
+/* With the lock held. */
+static void end_shortage(weft_pool *pool) {
+    weft_store(&pool->shortage, WEFT_NO_SHORTAGE, RELAXED);
+    weft_duties_review(pool);
+}
+
 static void report_shortage(weft_pool *pool, enum weft_shortage shortage, int refusal) {
     bool is_news = weft_exchange(&pool->shortage, shortage, SEQ_CST) != shortage;
     if (shortage == WEFT_THREAD_REFUSED)
         alert_waiters(pool, is_news);
+    uint64_t activity = weft_activity(pool);
+    weft_duties_review_if(pool, activity);
+    if (is_news && (activity & WEFT_ASSIGNED))
+        weft_workers_wake_all(pool); /* to take over the vacant roles */
     if (!is_news)
         return;
     /* No stand-in is coming, so blocked joiners must watch for what they can run themselves. */
@@ -132,33 +148,46 @@ static void report_shortage(weft_pool *pool, enum weft_shortage shortage, int re
     weft_log(WEFT_LOG_WARNING, "%s", message);
 }
 
-bool weft_workers_add(weft_pool *pool) {
-    /* One submit needs one worker, and none if its task has been taken by now. */
-    struct weft_thread *self = weft_self();
-    if (weft_cas(&pool->founder, &self, NULL, SEQ_CST) || !weft_pool_has_work(pool, true))
-        return true;
-
+/* Called with the lock held, which it releases. */
+static void grow(weft_pool *pool, bool is_needed, unsigned role) {
     enum weft_shortage shortage = WEFT_NO_SHORTAGE;
     int refusal = 0;
-    weft_lock(&pool->lock);
-    uint64_t activity = weft_activity(pool);
-    bool none_idle = !pool->idle.last;
-    if (none_idle && weft_pool_needs_searcher(pool, activity) &&
-        weft_running(activity) + pool->arriving < weft_pool_limit(pool) &&
-        !(weft_pool_flags(pool) & WEFT_EXITING)) {
+    if (is_needed && !(weft_pool_flags(pool) & WEFT_EXITING)) {
         if (pool->workers >= pool->config.max_threads)
             shortage = WEFT_AT_THREAD_CAP;
         else
-            refusal = start_worker(pool);
+            refusal = start_worker(pool, role);
         if (refusal != 0)
             shortage = WEFT_THREAD_REFUSED;
         else if (shortage == WEFT_NO_SHORTAGE)
-            weft_store(&pool->shortage, WEFT_NO_SHORTAGE, RELAXED);
+            end_shortage(pool);
     }
     weft_unlock(&pool->lock);
     if (shortage != WEFT_NO_SHORTAGE)
         report_shortage(pool, shortage, refusal);
-    return none_idle;
+}
+
+bool weft_workers_add(weft_pool *pool) {
+    /* One submit needs one worker, and none if its task has been taken by now. */
+    struct weft_thread *self = weft_self();
+    if (weft_cas(&pool->founder, &self, NULL, SEQ_CST) ||
+        !weft_pool_has_work(pool, WEFT_SERVES_ALL, true))
+        return true;
+
+    weft_lock(&pool->lock);
+    uint64_t activity = weft_activity(pool);
+    bool is_up_to_us = !pool->idle.last && !(activity & WEFT_ASSIGNED);
+    grow(pool,
+         is_up_to_us && weft_pool_needs_searcher(pool, activity) &&
+             weft_running(activity) + pool->arriving < weft_pool_limit(pool),
+         WEFT_ANY_ROLE);
+    return is_up_to_us;
+}
+
+void weft_workers_add_for(weft_pool *pool, weft_priorities levels) {
+    weft_lock(&pool->lock);
+    unsigned role = weft_duties_vacancy(pool, levels);
+    grow(pool, role != WEFT_ANY_ROLE, role);
 }
 
 /* ---- Retiring ---- */
@@ -173,7 +202,11 @@ bool weft_workers_add(weft_pool *pool) {
 static weft_duration last_worker_stay(weft_pool *pool) {
     weft_set_raise(&pool->set, WEFT_NO_WORKERS);
     weft_duration stay = 0;
-    if (weft_pool_has_submitters(pool) || weft_pool_has_guests(pool))
+    struct weft_counts counts = weft_pool_read(pool);
+    if (weft_delayed(&counts) > 0)
+        stay = WEFT_FOREVER; /* the end of each delay wakes it */
+    else if (weft_pool_has_submitters(pool) || weft_pool_has_guests(pool) ||
+             weft_load(&pool->holds, ACQUIRE) > 0)
         stay = WEFT_MAX(pool->config.idle_timeout, RETRY_TIMEOUT);
     else if (weft_pool_has_tasks(pool))
         stay = weft_pool_flags(pool) & WEFT_PAUSED ? WEFT_FOREVER : RETRY_TIMEOUT;
@@ -197,13 +230,15 @@ static weft_duration time_to_stay(weft_pool *pool, weft_duration idle_for) {
     return pool->workers > 1 ? 0 : last_worker_stay(pool);
 }
 
-weft_duration weft_workers_retire(weft_pool *pool, weft_duration idle_for) {
+weft_duration weft_workers_retire(struct weft_station *station, weft_duration idle_for) {
+    weft_pool *pool = station->pool;
     if (weft_load(&pool->founder, RELAXED)) /* its worker is no longer on the way to any task */
         weft_store(&pool->founder, NULL, RELAXED);
     weft_duration stay = time_to_stay(pool, idle_for);
     if (stay == 0) {
         pool->workers--;
-        weft_store(&pool->shortage, WEFT_NO_SHORTAGE, RELAXED);
+        station->retired = true;
+        end_shortage(pool);
     }
     return stay;
 }
@@ -230,6 +265,7 @@ bool weft_workers_leave(struct weft_station *station, bool last_user) {
         previous = pool->last_to_leave;
         pool->last_to_leave = own;
     }
+    weft_duties_strike_off(station);
     weft_station_vacate(station);
     weft_stations_shrink(pool);
     weft_fetch_sub(&pool->threads, 1, RELEASE); /* its reader sees the stop hook's work */

@@ -2,6 +2,7 @@
  * nearly always order the same accesses by chance, so these call the steps directly. */
 #include "kit.h"
 
+#include "sched/admission.h"
 #include "sched/group.h"
 #include "sched/jobs.h"
 #include "sched/take.h"
@@ -16,7 +17,7 @@ static void write_and_note_drained(void *arg) {
     (void)arg;
     struct weft_claim claim;
     written = true;
-    SIM_CHECK(weft_take_from_pool(pool, UINT64_MAX, 1, &claim));
+    SIM_CHECK(weft_take_from_level(pool->usual, UINT64_MAX, 1, &claim));
     weft_pool_note_drained(pool);
 }
 
@@ -28,6 +29,7 @@ static void new_paused_pool(void) {
 
 SCENARIO(drained_pool_shows_its_taker, .cost = 4) {
     new_paused_pool();
+    weft_own_sampler(pool->usual)->to_skip = 1; /* a plain task, which the taker can just drop */
     OK(weft_submit(pool, count_run, NULL));
     sim_thread *taker = sim_spawn(write_and_note_drained, NULL);
     dawdle();
@@ -42,13 +44,13 @@ static void shelve_empty_group(void *arg) {
     (void)arg;
     shelf = sim_alloc(sizeof *shelf);
     *shelf = (struct weft_shelf){0};
-    weft_shelf_add(shelf, group, 0);
+    weft_shelf_add(shelf, &group->shelved, 0);
 }
 
 static void write_and_clear_shelf(void *arg) {
     (void)arg;
     written = true;
-    SIM_CHECK(!weft_shelf_take(shelf, WEFT_NO_STAMP, 1, &(struct weft_claim){0}));
+    SIM_CHECK(!weft_shelf_take(pool->usual, shelf, WEFT_NO_STAMP, 1, &(struct weft_claim){0}));
 }
 
 static void destroy_group(void *arg) {
@@ -93,7 +95,7 @@ SCENARIO(group_publishes_the_shelf_that_it_names, .cost = 4) {
 /* A submitter that shares a ticket goes on to look for sleepers as if it had published that. */
 static void submit_and_see_a_ticket(void *runs) {
     OK(weft_group_submit(group, count_run, runs));
-    struct weft_slot *slots = pool->set.fifo.first_slots;
+    struct weft_slot *slots = pool->usual->fifo.first_slots;
     SIM_CHECK(weft_load(&slots[0].tag, RELAXED) > WEFT_SLOT_VOID ||
               weft_load(&slots[1].tag, RELAXED) > WEFT_SLOT_VOID);
 }

@@ -82,7 +82,7 @@ static void delete_node(struct weft_retired *node) {
 
 static void read_nodes(void *arg) {
     (void)arg;
-    weft_hazard *hazard = weft_own_hazard(WEFT_HAZARD_POOL_HEAD);
+    weft_hazard *hazard = weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT);
     OK(weft_thread_register());
     for (int i = 0; i < 3; i++) {
         struct node *node = weft_hazard_protect(hazard, &current, NULL);
@@ -143,7 +143,7 @@ static void push(unsigned producer, int number) {
     struct weft_reservation place;
     do {
         struct weft_slot *slot =
-            weft_fifo_reserve(&fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL), &place);
+            weft_fifo_reserve(&fifo, weft_own_hazard(WEFT_HAZARD_LEVELS), &place);
         SIM_CHECK(slot);
         slot->arg = &numbers[producer][number];
     } while (!weft_fifo_publish(place, TAG + producer));
@@ -162,7 +162,7 @@ static bool pop(void) {
 }
 
 static bool has_items(void) {
-    return weft_fifo_has_items(&fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
+    return weft_fifo_has_items(&fifo, weft_own_hazard(WEFT_HAZARD_LEVELS));
 }
 
 static void produce(void *producer) {
@@ -175,7 +175,8 @@ static void consume(void *arg) {
     (void)arg;
     OK(weft_thread_register());
     for (int i = 0; i < PRODUCERS * EACH; i++)
-        if (weft_fifo_looks_ready(&fifo, weft_own_hazard(WEFT_HAZARD_POOL_HEAD)) || sim_random(2))
+        if (weft_fifo_looks_ready(&fifo, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT)) ||
+            sim_random(2))
             pop();
 }
 
@@ -243,7 +244,7 @@ SCENARIO(fifo_item_or_sleeper_is_seen) {
     drain_fifo();
     struct weft_reservation place;
     for (unsigned abandoned = sim_random(4); abandoned > 0; abandoned--)
-        (void)weft_fifo_reserve(&fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL), &place);
+        (void)weft_fifo_reserve(&fifo, weft_own_hazard(WEFT_HAZARD_LEVELS), &place);
     sim_thread *producer = sim_spawn(publish_and_look, &saw_sleeper);
     announce_and_look(&saw_item);
     sim_join(producer);

@@ -7,7 +7,7 @@ static struct weft_fifo fifo;
 
 static struct weft_reservation reserve(void) {
     struct weft_reservation place;
-    SIM_CHECK(weft_fifo_reserve(&fifo, weft_own_hazard(WEFT_HAZARD_POOL_TAIL), &place));
+    SIM_CHECK(weft_fifo_reserve(&fifo, weft_own_hazard(WEFT_HAZARD_LEVELS), &place));
     return place;
 }
 
@@ -56,7 +56,7 @@ static void push_once_drained(void *arg) {
 SCENARIO(fifo_tail_leaves_a_segment_before_it_is_freed) {
     weft_fifo_init(&fifo);
     push(4);
-    weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_POOL_TAIL));
+    weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_LEVELS));
     sim_thread *late = sim_spawn(push_once_drained, NULL);
     sim_settle();
 

@@ -1,0 +1,34 @@
+/* The way in for a task that meets a bound, or is timed, or has options. */
+#ifndef WEFT_SCHED_ADMISSION_H
+#define WEFT_SCHED_ADMISSION_H
+
+#include "sched/submit.h"
+
+/* With none of these, and unless the sampler picks it, a plain task goes straight to its queue. */
+enum { WEFT_GUARDS = WEFT_BOUNDED | WEFT_MEASURED | WEFT_DATED | WEFT_HAS_GAPS };
+
+static inline struct weft_sampler *weft_own_sampler(const struct weft_level *level) {
+    struct weft_thread *self = weft_self();
+    return &self->samplers[level->index % (sizeof self->samplers / sizeof *self->samplers)];
+}
+
+/* Fails as a submit does, and then the task's record is still the caller's. */
+int weft_submit_fully(struct weft_submission *submission);
+
+/* ---- backpressure.c ---- */
+
+/* What a bound has made of a submission. */
+struct weft_pass {
+    struct weft_bound *bound; /* if it has admitted it */
+    bool was_charged;         /* against the rate */
+    bool runs_on_caller;
+};
+
+/* Applies the policy of a bound that did not admit it. Fails as a submit does. */
+int weft_bound_apply_policy(struct weft_bound *bound, struct weft_submission *submission,
+                            bool is_over_rate, struct weft_pass *pass);
+
+/* Runs its tasks here and now. Fails as a submit does. */
+int weft_run_on_caller(const struct weft_submission *submission);
+
+#endif

@@ -1,0 +1,232 @@
+#include "sched/solo.h"
+
+#include "sched/admission.h"
+#include "sched/group.h"
+#include "sched/take.h"
+#include "sched/task.h"
+#include "sched/terms.h"
+#include "sched/wait.h"
+
+/* Whoever changes the stage to TAKEN has the task. Only the taker of a posting may do so from NEW,
+ * since the submit could still fail. */
+enum { NEW, QUEUED, TAKEN };
+
+struct weft_station *weft_set_keep(struct weft_set *set) {
+    if (!set->group)
+        return weft_pool_anchor(set->pool);
+    weft_group_keep(set->group);
+    return NULL;
+}
+
+void weft_set_let_go(struct weft_set *set, struct weft_station *anchor) {
+    if (anchor)
+        weft_station_release(anchor);
+    else
+        weft_group_let_go(set->group);
+}
+
+bool weft_set_is_closed(struct weft_set *set) {
+    return (weft_set_flags(set) | weft_pool_flags(set->pool)) &
+           (WEFT_CLOSED | WEFT_RELEASED | WEFT_DESTROYING);
+}
+
+/* ---- Its life ---- */
+
+int weft_solo_init(struct weft_solo *solo, const struct weft_solo_hooks *hooks,
+                   struct weft_set *set, void *arg, const weft_task_config *config) {
+    solo->level = weft_task_config_check(config, set, arg);
+    if (!solo->level)
+        return weft_error_code(weft_last_error());
+    int code = weft_details_create(&solo->details, set, NULL, arg, config, &solo->token,
+                                   &solo->own_details);
+    if (code != 0)
+        return code;
+    solo->details->solo = solo;
+    solo->shelved.details = solo->details;
+    solo->hooks = hooks;
+    solo->set = set;
+    solo->anchor = weft_set_keep(set);
+    weft_atomic_init(&solo->references, WEFT_SOLO_RELEASES);
+    return 0;
+}
+
+void weft_solo_destroy(struct weft_solo *solo) {
+    weft_details_destroy(solo->details);
+    weft_set_let_go(solo->set, solo->anchor);
+}
+
+const char *weft_solo_label(const struct weft_solo *solo) {
+    return solo->details->name ? solo->details->name : solo->set->name;
+}
+
+/* One that can be parked may be posted any number of times, so it counts for itself. */
+void weft_solo_let_go(struct weft_solo *solo) {
+    void (*release)(struct weft_solo *) = solo->hooks->release;
+    if (WEFT_UNLIKELY(solo->details->terms)) {
+        if (weft_fetch_sub(&solo->references, 1, ACQ_REL) != 1)
+            return;
+        release(solo);
+    }
+    release(solo);
+}
+
+void weft_solo_add_postings(struct weft_solo *solo, unsigned count) {
+    weft_fetch_add(&solo->references, count, RELAXED);
+}
+
+void weft_solo_skip(struct weft_solo *solo, const weft_error *error) {
+    const struct weft_details *details = solo->details;
+    weft_done_fn done = details->done ? details->done : solo->set->done;
+    if (!done)
+        return;
+    struct weft_verdict saved = weft_last_error_take();
+    done(details->arg, &(weft_outcome){weft_error_code(error), false, error});
+    weft_last_error_restore(saved);
+}
+
+bool weft_solo_concerns_set(struct weft_solo *solo, const struct weft_set *set,
+                            const weft_error *error) {
+    if (solo->hooks->reports_itself)
+        return set->group;
+    const weft_error *cause = weft_token_cause(solo->token.second_parent);
+    if (!cause && weft_load(&solo->is_withdrawn, RELAXED))
+        cause = weft_token_cause(&solo->token);
+    return weft_error_code(cause) != weft_error_code(error);
+}
+
+/* ---- Taking it ---- */
+
+static bool is_queued(struct weft_solo *solo) {
+    return weft_load(&solo->stage, SEQ_CST) == QUEUED;
+}
+
+static bool take(struct weft_solo *solo) {
+    uint32_t stage = QUEUED;
+    return weft_cas(&solo->stage, &stage, TAKEN, ACQUIRE);
+}
+
+bool weft_solo_redeem(struct weft_solo *solo) {
+    bool took = weft_exchange(&solo->stage, TAKEN, ACQUIRE) != TAKEN;
+    weft_solo_let_go(solo);
+    return took;
+}
+
+void weft_solo_requeue(struct weft_solo *solo) {
+    weft_store(&solo->stage, QUEUED, SEQ_CST); /* a cancel sees this, or the hook's check sees it */
+}
+
+/* Takes it ahead of its posting, which must not be left to pile up if it is on a shelf. */
+static bool take_from_pool(struct weft_solo *solo) {
+    if (!take(solo))
+        return false;
+    if (weft_shelf_withdraw(&solo->shelved))
+        weft_solo_let_go(solo);
+    return true;
+}
+
+static void discard_if_canceled(struct weft_solo *solo) {
+    weft_pool *pool = solo->set->pool;
+    if (solo->set->group || WEFT_LIKELY(!weft_load(&solo->token.reason, SEQ_CST)) ||
+        !is_queued(solo))
+        return;
+    weft_pool_hold(pool);
+    if (take_from_pool(solo))
+        weft_task_discard_held(solo->set, solo->level, solo->details);
+    weft_pool_unhold(pool);
+}
+
+void weft_solo_requeued(struct weft_solo *solo) {
+    discard_if_canceled(solo);
+    if (solo->hooks->requeued)
+        solo->hooks->requeued(solo);
+    weft_solo_let_go(solo);
+}
+
+int weft_solo_submit(struct weft_solo *solo, bool unattended) {
+    int code = weft_submit_fully(&(struct weft_submission){.set = solo->set,
+                                                           .level = solo->level,
+                                                           .task.arg = solo->details,
+                                                           .kind = WEFT_SLOT_TASK,
+                                                           .count = 1,
+                                                           .is_unattended = unattended});
+    uint32_t stage = NEW;
+    if (code == 0 && weft_cas(&solo->stage, &stage, QUEUED, SEQ_CST))
+        discard_if_canceled(solo);
+    return code;
+}
+
+void weft_solo_cancel(struct weft_solo *solo, const weft_error *reason) {
+    const weft_error *cause = weft_token_cause(solo->token.second_parent);
+    weft_token_raise(&solo->token, cause ? cause : reason);
+    discard_if_canceled(solo);
+}
+
+void weft_solo_withdraw(struct weft_solo *solo, const weft_error *reason) {
+    weft_store(&solo->is_withdrawn, true, RELAXED); /* published by the token's reason */
+    weft_solo_cancel(solo, reason);
+}
+
+/* ---- Helping ---- */
+
+enum catch { NOTHING, THE_SOLO, AN_ENTRY };
+
+/* Under the lock, so that a serial group's next task cannot be one that is behind the solo. */
+static WEFT_NOINLINE enum catch take_from_group(struct weft_solo *solo, struct weft_entry *entry) {
+    weft_group *group = solo->set->group;
+    struct weft_terms *terms = solo->details->terms;
+    struct weft_claim claim;
+    enum catch caught = NOTHING;
+    weft_lock(&group->fifo.lock);
+    if (!is_queued(solo)) {
+        caught = NOTHING;
+    } else if (terms && terms->is_due) {
+        *entry = weft_take_due(group, terms);
+        caught = AN_ENTRY;
+    } else if (group->max_running == 1 && weft_take_from_group(group, WEFT_NO_STAMP, 1, &claim)) {
+        *entry = claim.entries[0];
+        caught = AN_ENTRY;
+    } else if (group->max_running != 1 && weft_group_room(group) > 0 && take(solo)) {
+        weft_group_count_taken(group, 1);
+        caught = THE_SOLO;
+    }
+    weft_unlock(&group->fifo.lock);
+    if (caught != NOTHING)
+        weft_shelf_tidy(group);
+    return caught;
+}
+
+bool weft_solo_help(struct weft_solo *solo, bool thorough) {
+    struct weft_set *set = solo->set;
+    weft_group *group = set->group;
+    if (group && thorough)
+        weft_fetch_or(&group->helpers_asleep, WEFT_SOLO_HELPER, SEQ_CST);
+    if (!is_queued(solo))
+        return false;
+    struct weft_help help = weft_help_begin();
+    struct weft_entry entry;
+    enum catch caught = NOTHING;
+    if (group)
+        caught = take_from_group(solo, &entry);
+    else if (take_from_pool(solo))
+        caught = THE_SOLO;
+    if (caught != NOTHING) {
+        struct weft_runner runner;
+        weft_runner_enter(&runner, set, solo->level, WEFT_RUNS, weft_os_fp_get());
+        if (caught == THE_SOLO)
+            weft_task_handle(&runner, solo->details);
+        else
+            weft_task_dispatch(&runner, &entry, weft_pool_flags(set->pool));
+        weft_frame_leave(&runner.frame);
+        if (group)
+            weft_group_settle(group, 1);
+    }
+    weft_help_end(help);
+    return caught != NOTHING;
+}
+
+bool weft_solo_includes_caller(struct weft_solo *solo) {
+    weft_group *group = solo->set->group;
+    if (weft_load(&solo->stage, RELAXED) == TAKEN)
+        return weft_scope_is_part_of(weft_self()->scope, solo);
+    return group && group->max_running == 1 && weft_group_includes_caller(group);
+}

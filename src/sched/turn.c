@@ -1,0 +1,273 @@
+#include "sched/turn.h"
+
+#include "sched/bound.h"
+#include "sched/sleep.h"
+#include "sched/submit.h"
+#include "sched/take.h"
+#include "sched/worker.h"
+
+/* How many tasks a turn may start in a row, while nothing else is waiting. */
+enum { LONGEST_RUN = WEFT_TUNED(64, 2) };
+
+/* ---- The turn's states. All but an offer change them under the group's lock. ---- */
+
+static uint64_t generation_of(uint64_t turn) {
+    return turn / WEFT_TURN_GENERATION + 1;
+}
+
+static uint64_t next_generation(weft_group *group) {
+    return generation_of(weft_load(&group->turn, RELAXED)) * WEFT_TURN_GENERATION;
+}
+
+/* Any change but an offer's begins a generation, which voids the offers that are under way. */
+static void set_turn(weft_group *group, uint64_t state) {
+    weft_store(&group->turn, next_generation(group) + state, RELAXED);
+}
+
+static bool has_queued(weft_group *group) {
+    return weft_group_next_stamp(group) != WEFT_NO_STAMP;
+}
+
+/* Offers are voided only here, by a thread that goes on to look in the queue. */
+static void seize(weft_group *group) {
+    weft_store(&group->turn, next_generation(group) + WEFT_TURN_OUT, SEQ_CST);
+}
+
+static void give_up(weft_group *group) {
+    weft_store(&group->turn, next_generation(group) + WEFT_TURN_NONE, SEQ_CST);
+}
+
+void weft_turn_offer(weft_group *group, struct weft_station *station, uint64_t stamp) {
+    uint64_t turn = weft_load(&group->turn, SEQ_CST);
+    if (turn % WEFT_TURN_GENERATION != WEFT_TURN_NONE)
+        return;
+    /* Others rely on the turn only once it is queued, so a suspended submitter holds up nobody. */
+    if (!station && weft_level_mark(group->level, weft_tag(WEFT_SLOT_TURN, generation_of(turn)),
+                                    group, false) != 0)
+        (void)weft_cas(&group->turn, &turn, turn + WEFT_TURN_OUT, RELEASE);
+    else
+        weft_group_shelve(group, stamp);
+}
+
+bool weft_turn_create(weft_group *group, struct weft_entry *entry) {
+    if (!weft_turn_is(group, WEFT_TURN_NONE) || !has_queued(group))
+        return false;
+    seize(group);
+    weft_group_keep(group);
+    *entry = (struct weft_entry){NULL, group, WEFT_TURN_HELD};
+    return true;
+}
+
+/* What the holder of a turn does once it has let go of the lock. */
+enum fate { STAYS, PASSES, ENDS };
+
+static enum fate decide(weft_group *group) {
+    if (weft_load(&group->taken, RELAXED) >= group->max_running) {
+        set_turn(group, WEFT_TURN_WAITING);
+        return STAYS;
+    }
+    if (has_queued(group)) {
+        set_turn(group, WEFT_TURN_OUT);
+        return PASSES;
+    }
+    /* A submitter that still sees the turn has published, so look once more. */
+    give_up(group);
+    if (!has_queued(group))
+        return ENDS;
+    seize(group);
+    return PASSES;
+}
+
+/* Without memory for a slot, the group goes on a shelf, where it gets a new turn. */
+static void pass(weft_group *group) {
+    struct weft_level *level = group->level;
+    if (weft_level_mark(level, weft_tag(WEFT_SLOT_TURN, WEFT_TURN_HELD), group, true) != 0)
+        return;
+    weft_lock(&group->fifo.lock);
+    give_up(group);
+    weft_unlock(&group->fifo.lock);
+    weft_group_shelve(group, weft_stamp(weft_level_end(level), false));
+    weft_group_let_go(group);
+}
+
+/* A worker that `looks_next` for work need not wake another for it. */
+static void carry_out(weft_group *group, enum fate fate, bool looks_next) {
+    weft_pool *pool = group->set.pool;
+    if (fate == ENDS)
+        weft_group_let_go(group);
+    if (fate != PASSES)
+        return;
+    pass(group);
+    if (!looks_next && weft_pool_needs_searcher_soon(pool, weft_activity(pool)))
+        weft_workers_wake(pool);
+}
+
+/* ---- Discarding. A serial group's hooks must wait for the task that is running. ---- */
+
+struct victim {
+    struct weft_link link;
+    struct weft_entry entry;
+};
+
+/* Called and returns with the lock held. Not inlined, to keep the claim off the usual path. */
+static WEFT_NOINLINE bool drop_some(weft_group *group) {
+    struct weft_claim claim;
+    weft_claim_begin(&claim, &group->set, group->level);
+    struct victim *victim = NULL;
+    if (group->victims.first && weft_load(&group->taken, RELAXED) == 0) {
+        victim = WEFT_CONTAINER(group->victims.first, struct victim, link);
+        weft_list_remove(&group->victims, &victim->link);
+        claim.entries[claim.count++] = victim->entry;
+        weft_group_count_taken(group, 1);
+    } else if (!weft_group_is_stopped(group) ||
+               !weft_take_from_group(group, WEFT_NO_STAMP, WEFT_BATCH_SIZE, &claim)) {
+        return false;
+    }
+    weft_unlock(&group->fifo.lock);
+    if (victim)
+        weft_os_free(victim, sizeof *victim);
+    weft_claim_drop(&claim, victim ? WEFT_BURIES : WEFT_DISCARDS);
+    weft_lock(&group->fifo.lock);
+    weft_group_count_taken(group, -(int64_t)claim.count);
+    return true;
+}
+
+/* Takes the first task off the books at once. Does nothing, and returns false, unless a task is
+ * running; `*evicted` then says whether there was one to take, and memory to keep it in. */
+static bool evict_behind_running(weft_group *group, bool *evicted) {
+    struct victim *victim = weft_os_alloc(sizeof *victim);
+    struct weft_claim claim;
+    weft_lock(&group->fifo.lock);
+    bool is_running = weft_load(&group->taken, RELAXED) > 0;
+    *evicted = is_running && victim && weft_take_queued(group, WEFT_NO_STAMP, 1, &claim);
+    if (*evicted) {
+        victim->entry = claim.entries[0];
+        weft_list_append(&group->victims, &victim->link);
+        weft_group_count_taken(group, -1);
+    }
+    weft_unlock(&group->fifo.lock);
+    if (*evicted) {
+        weft_task_strike_off(&group->set, group->level);
+        weft_bounds_apply(&group->set, weft_bound_release);
+    } else if (victim) {
+        weft_os_free(victim, sizeof *victim);
+    }
+    return is_running;
+}
+
+bool weft_group_evict(weft_group *group) {
+    for (bool evicted = false; !evicted;) {
+        struct weft_claim claim;
+        bool took = weft_take_from_batches(group->level, &group->set, 1, &claim);
+        bool must_wait = false;
+        if (!took) {
+            weft_lock(&group->fifo.lock);
+            must_wait = group->max_running == 1 && weft_load(&group->taken, RELAXED) > 0;
+            took = !must_wait && weft_take_queued(group, WEFT_NO_STAMP, 1, &claim);
+            weft_unlock(&group->fifo.lock);
+        }
+        if (took)
+            evicted = weft_claim_discard(&claim, WEFT_EVICTS) > 0;
+        else if (!must_wait || evict_behind_running(group, &evicted))
+            return evicted;
+    }
+    return true;
+}
+
+/* ---- Ending tasks ---- */
+
+/* Called with the lock held, which it releases. */
+static bool settle(weft_group *group, size_t count, bool looks_next) {
+    weft_pool *pool = group->set.pool;
+    weft_group_count_taken(group, -(int64_t)count);
+    while (WEFT_UNLIKELY(group->victims.first || weft_group_is_stopped(group)) && drop_some(group))
+        continue;
+    enum fate fate = weft_turn_is(group, WEFT_TURN_WAITING) ? decide(group) : STAYS;
+    bool quiet = weft_group_unlock_settled(group);
+    carry_out(group, fate, looks_next);
+    if (WEFT_UNLIKELY(weft_pool_flags(pool) & WEFT_PAUSED) && !quiet)
+        weft_workers_notify_if_work(pool); /* it may be finishing */
+    return quiet;
+}
+
+bool weft_turn_settle(weft_group *group, size_t count) {
+    weft_lock(&group->fifo.lock);
+    return settle(group, count, false);
+}
+
+/* ---- Taking a turn ---- */
+
+/* With the lock held. */
+static WEFT_NOINLINE bool take_one(weft_group *group, struct weft_entry *entry) {
+    struct weft_claim claim;
+    bool took = weft_take_from_group(group, WEFT_NO_STAMP, 1, &claim);
+    if (took)
+        *entry = claim.entries[0];
+    return took;
+}
+
+/* Whether a turn that went to the back would come straight to this worker again. */
+static bool has_pool_to_itself(struct weft_runner *runner) {
+    weft_pool *pool = runner->set->pool;
+    weft_priorities serves = weft_station_serves(weft_self()->station);
+    return !(weft_pool_flags(pool) & WEFT_PAUSED) && !weft_pool_is_overstaffed(pool) &&
+           (serves & runner->level->bit) && !weft_pool_has_work(pool, serves, false);
+}
+
+/* With the lock held: ends one task and takes the next, leaving the turn where it is. */
+static bool go_on(weft_group *group, struct weft_entry *entry) {
+    if (group->victims.first || !weft_turn_is(group, WEFT_TURN_WAITING))
+        return false;
+    weft_group_count_taken(group, -1);
+    bool took = take_one(group, entry);
+    if (!took)
+        weft_group_count_taken(group, 1);
+    return took;
+}
+
+static void run_tasks(struct weft_runner *runner, weft_group *group, struct weft_entry entry,
+                      bool has_more) {
+    struct weft_set *outer = runner->set;
+    bool looks_next = runner->lane && !weft_batch_has_tasks(&runner->lane->batch);
+    weft_runner_switch(runner, &group->set);
+    for (int run = 1;; run++) {
+        if (runner->lane)
+            weft_task_dispatch(runner, &entry, weft_pool_flags(outer->pool));
+        else
+            weft_task_dispatch_fully(runner, &entry);
+        bool may_go_on = has_more && looks_next && run < LONGEST_RUN && has_pool_to_itself(runner);
+        weft_lock(&group->fifo.lock);
+        if (!may_go_on || !go_on(group, &entry))
+            break;
+        weft_unlock(&group->fifo.lock);
+    }
+    weft_runner_switch(runner, outer);
+    settle(group, 1, looks_next);
+}
+
+void weft_turn_take(struct weft_runner *runner, weft_group *group, uint64_t generation) {
+    weft_lock(&group->fifo.lock);
+    if (generation != WEFT_TURN_HELD) {
+        if (generation != generation_of(weft_load(&group->turn, RELAXED))) {
+            weft_unlock(&group->fifo.lock);
+            weft_group_let_go(group);
+            return;
+        }
+        seize(group);
+    }
+    struct weft_entry entry;
+    bool took = take_one(group, &entry);
+    bool has_more = has_queued(group);
+    enum fate fate = decide(group);
+    bool evicts_waiting = runner->kind == WEFT_EVICTS && !took && has_more;
+    if (evicts_waiting)
+        weft_group_keep(group);
+    weft_unlock(&group->fifo.lock);
+    carry_out(group, fate, false);
+    if (took)
+        run_tasks(runner, group, entry, has_more);
+    if (evicts_waiting) {
+        runner->evicted += weft_group_evict(group);
+        weft_group_let_go(group);
+    }
+}
