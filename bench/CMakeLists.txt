@@ -51,8 +51,9 @@ function(system_contender name source header)
   endif()
 endfunction()
 
-prefix_contender(weft weft.c "${WEFT_PREFIX}" weft/weft.h ${WEFT_PREFIX}/lib/libweft.a)
-prefix_contender(weft-shared weft.c "${WEFT_PREFIX}" weft/weft.h ${WEFT_PREFIX}/lib/libweft.so)
+set(weft weft/core.c weft/sharing.c)
+prefix_contender(weft "${weft}" "${WEFT_PREFIX}" weft/weft.h ${WEFT_PREFIX}/lib/libweft.a)
+prefix_contender(weft-shared "${weft}" "${WEFT_PREFIX}" weft/weft.h ${WEFT_PREFIX}/lib/libweft.so)
 
 contender(serial serial.c)
 contender(mutex mutex.c)

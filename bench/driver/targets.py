@@ -42,7 +42,7 @@ TARGETS = {
 
 
 def default_passes(row: str) -> int:
-    """More where the target is within 15% of what it is held against, as serial / threads always is."""
+    """More where the target is within 15% of its rival, as serial / threads always is."""
     target = TARGETS.get(row, Target())
     ratios = [ratio for ratio in (target.peer, target.plain) if ratio is not None]
     close = target.serial is not None or any(abs(ratio - 1) <= 0.15 for ratio in ratios)

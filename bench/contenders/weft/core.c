@@ -1,14 +1,7 @@
 /* Weft with default settings, but for the number of threads. */
-#include "harness/contender.h"
+#include "operations.h"
 
-#include <weft/weft.h>
-
-static weft_pool *pool;
-
-static void check(int code) {
-    if (code != 0)
-        fail(weft_last_error() ? weft_error_message(weft_last_error()) : weft_strerror(code));
-}
+weft_pool *pool;
 
 static void start(void) {
     check(weft_pool_create(&pool, &(weft_pool_config){.max_workers = THREADS}));
@@ -32,8 +25,7 @@ static void on_done(void *arg, const weft_outcome *outcome) {
 
 static void submit_with(struct task task, size_t count) {
     weft_task_config config = {.name = "bench", .done = on_done, .context = &pool};
-    for (size_t i = 0; i < count; i++)
-        check(weft_submit_with(pool, task.fn, task.arg, &config));
+    submit_configured(task, count, &config);
 }
 
 static void submit_batch(struct task task, size_t count, size_t batch) {
@@ -298,15 +290,26 @@ static double reduce(const double *values, size_t count) {
 const struct variant variants[] = {
     {.name = "default",
      .start = start,
+     .start_bounded = start_bounded,
      .stop = stop,
      .submit = submit,
      .submit_with = submit_with,
+     .submit_levels = submit_levels,
+     .submit_timed = submit_timed,
+     .submit_token = submit_token,
+     .submit_bounded = submit,
      .submit_batch = submit_batch,
      .submit_copy = submit_copy,
      .wait = wait_all,
      .burst = burst,
      .group = reuse_group,
      .new_group = new_group,
+     .serial_lanes = serial_lanes,
+     .measured_lanes = measured_lanes,
+     .wide_lanes = wide_lanes,
+     .feed_lanes = feed_lanes,
+     .tokens = cancel_tokens,
+     .callbacks = cancel_callbacks,
      .run = run,
      .fan = fan,
      .fib = fib,

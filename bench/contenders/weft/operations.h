@@ -1,0 +1,29 @@
+/* What the files of Weft's contender share. contender.h says what each operation does. */
+#ifndef BENCH_WEFT_OPERATIONS_H
+#define BENCH_WEFT_OPERATIONS_H
+
+#include "harness/contender.h"
+
+#include <weft/weft.h>
+
+extern weft_pool *pool;
+
+static inline void check(int code) {
+    if (code != 0)
+        fail(weft_last_error() ? weft_error_message(weft_last_error()) : weft_strerror(code));
+}
+
+/* sharing.c */
+void start_bounded(size_t places);
+void submit_levels(struct task task, size_t count);
+void submit_configured(struct task task, size_t count, const weft_task_config *config);
+void submit_timed(struct task task, size_t count);
+void submit_token(struct task task, size_t count);
+void serial_lanes(size_t count);
+void measured_lanes(size_t count);
+void wide_lanes(size_t count);
+void feed_lanes(struct feed feed);
+uint64_t cancel_tokens(size_t count);
+uint64_t cancel_callbacks(size_t count);
+
+#endif
