@@ -16,9 +16,11 @@
 #include <weft/allocator.h>
 #include <weft/backpressure.h>
 #include <weft/cancel.h>
+#include <weft/completion.h>
 #include <weft/duration.h>
 #include <weft/error.h>
 #include <weft/fork.h>
+#include <weft/future.h>
 #include <weft/group.h>
 #include <weft/histogram.h>
 #include <weft/log.h>
@@ -27,6 +29,7 @@
 #include <weft/pool.h>
 #include <weft/priority.h>
 #include <weft/task.h>
+#include <weft/timer.h>
 #include <weft/token.h>
 
 #endif

@@ -12,6 +12,10 @@ struct weft_verdict {
     struct weft_report *report;
 };
 
+static inline struct weft_verdict weft_verdict_keep(struct weft_verdict verdict) {
+    return (struct weft_verdict){weft_error_keep(verdict.error), weft_report_keep(verdict.report)};
+}
+
 void weft_verdict_release(struct weft_verdict verdict);
 
 /* Fills the slot, taking over the references, and returns the error's code. */

@@ -226,7 +226,8 @@ bool weft_solo_help(struct weft_solo *solo, bool thorough) {
 
 bool weft_solo_includes_caller(struct weft_solo *solo) {
     weft_group *group = solo->set->group;
-    if (weft_load(&solo->stage, RELAXED) == TAKEN)
+    uint32_t stage = weft_load(&solo->stage, RELAXED);
+    if (stage == TAKEN)
         return weft_scope_is_part_of(weft_self()->scope, solo);
-    return group && group->max_running == 1 && weft_group_includes_caller(group);
+    return stage == QUEUED && group && group->max_running == 1 && weft_group_includes_caller(group);
 }
