@@ -82,9 +82,23 @@ void weft_pool_hold(weft_pool *pool) {
     weft_activity_add(pool, WEFT_EPOCH);
 }
 
-void weft_pool_unhold(weft_pool *pool) {
+/* True if the caller is to finish the pool. */
+static bool give_up_hold(weft_pool *pool) {
     weft_fetch_sub(&pool->holds, 1, SEQ_CST);
     weft_event_signal(&pool->set.changed);
-    if (weft_pool_adopt(pool))
+    return weft_pool_adopt(pool);
+}
+
+void weft_pool_unhold(weft_pool *pool) {
+    if (give_up_hold(pool))
+        weft_pool_finish(pool);
+}
+
+void weft_pool_unhold_and_leave(weft_pool *pool) {
+    weft_hazard *hazard = weft_own_hazard(WEFT_HAZARD_POOL);
+    weft_hazard_set(hazard, pool); /* published as the hold goes */
+    bool finishes = give_up_hold(pool);
+    weft_hazard_clear(hazard);
+    if (finishes)
         weft_pool_finish(pool);
 }

@@ -92,4 +92,7 @@ bool weft_pool_is_quiet(weft_pool *pool);
 void weft_pool_hold(weft_pool *pool);
 void weft_pool_unhold(weft_pool *pool);
 
+/* The same, for a caller whose hold is all that keeps the pool's memory. */
+void weft_pool_unhold_and_leave(weft_pool *pool);
+
 #endif

@@ -118,5 +118,5 @@ void weft_terms_unpark(struct weft_terms *terms) {
         requeue(terms);
     if (weft_load(&pool->threads, RELAXED) == 1)
         weft_workers_wake_all(pool); /* the last one was staying for this task */
-    weft_pool_unhold(pool);
+    weft_pool_unhold_and_leave(pool);
 }
