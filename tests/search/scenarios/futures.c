@@ -203,22 +203,24 @@ SCENARIO(future_cancel_races_a_continuations_submit) {
     SIM_CHECK_EQ(logs_at(WEFT_LOG_ERROR), 0);
 }
 
-SCENARIO(future_token_races_its_making_and_freeing) {
-    pool = NEW_POOL(.max_workers = 1);
-    weft_future_config config = {.destroy_result = free_result, .task.done = count_hook};
-    OK(weft_token_create(&config.task.token, NULL));
+static void make_with_token(void *token) {
+    weft_future_config config = {.destroy_result = free_result,
+                                 .task = {.done = count_hook, .token = token}};
     bool is_stalled = sim_random(2);
     if (is_stalled)
         weft_pool_pause(pool);
-    sim_thread *canceler = sim_spawn(cancel_token, config.task.token);
-    sim_suspend_after(canceler, sim_random(30));
     weft_future *future = sim_random(2) ? submitted(&config) : after(submitted(&owned), &config);
-    sim_resume(canceler);
     int outcome = outcome_of(future);
     SIM_CHECK(outcome == WEFT_ECANCELED || (outcome > 0 && !is_stalled));
     SIM_CHECK_EQ(hooks, 1);
-    sim_join(canceler);
-    weft_token_destroy(config.task.token);
+}
+
+SCENARIO(future_token_races_its_making_and_freeing) {
+    pool = NEW_POOL(.max_workers = 1);
+    weft_token *token;
+    OK(weft_token_create(&token, NULL));
+    race(make_with_token, token, cancel_token, token, sim_random(2) ? 40 : 200);
+    weft_token_destroy(token);
     OK(weft_pool_destroy(pool));
 }
 
