@@ -51,7 +51,7 @@ function(system_contender name source header)
   endif()
 endfunction()
 
-set(weft weft/core.c weft/sharing.c)
+set(weft weft/core.c weft/futures.c weft/sharing.c)
 prefix_contender(weft "${weft}" "${WEFT_PREFIX}" weft/weft.h ${WEFT_PREFIX}/lib/libweft.a)
 prefix_contender(weft-shared "${weft}" "${WEFT_PREFIX}" weft/weft.h ${WEFT_PREFIX}/lib/libweft.so)
 

@@ -25,5 +25,15 @@ void wide_lanes(size_t count);
 void feed_lanes(struct feed feed);
 uint64_t cancel_tokens(size_t count);
 uint64_t cancel_callbacks(size_t count);
+uint64_t cancel_timers(size_t count);
+
+/* futures.c */
+uint64_t future_trips(size_t count);
+uint64_t promise_trips(size_t count);
+uint64_t future_chain(size_t count);
+uint64_t future_all(size_t count);
+uint64_t future_any(size_t count);
+uint64_t completions(size_t count);
+uint64_t fib_future(unsigned n);
 
 #endif

@@ -98,3 +98,22 @@ uint64_t cancel_callbacks(size_t count) {
     weft_token_destroy(token);
     return calls;
 }
+
+static int never_fires(void *arg) {
+    (void)arg;
+    fail("a canceled timer does not fire");
+}
+
+uint64_t cancel_timers(size_t count) {
+    static weft_timer *timers[MAX_HANDLES];
+    const weft_timer_config config = {.delay = DISTANT};
+    for (size_t i = 0; i < count; i++)
+        check(weft_timer_create(&timers[i], pool, never_fires, NULL, &config));
+    uint64_t canceled = 0;
+    for (size_t i = 0; i < count; i++) {
+        weft_timer_cancel(timers[i]);
+        canceled += weft_timer_check(timers[i]) == WEFT_ECANCELED;
+        check(weft_timer_destroy(timers[i]));
+    }
+    return canceled;
+}
