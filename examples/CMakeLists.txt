@@ -1,8 +1,19 @@
 find_package(ZLIB REQUIRED)
 
+add_compile_options(-Wconversion)
+
+add_library(examples_common STATIC common/number.c)
+target_compile_definitions(examples_common PUBLIC _XOPEN_SOURCE=700)
+target_include_directories(examples_common PUBLIC .)
+target_link_libraries(examples_common PUBLIC weft_static)
+
 add_executable(pgzip
   pgzip/block.c pgzip/compress.c pgzip/draft.c pgzip/files.c pgzip/main.c pgzip/options.c
   pgzip/progress.c)
-target_compile_definitions(pgzip PRIVATE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
-target_compile_options(pgzip PRIVATE -Wconversion)
-target_link_libraries(pgzip PRIVATE weft_static ZLIB::ZLIB)
+target_compile_definitions(pgzip PRIVATE _FILE_OFFSET_BITS=64)
+target_link_libraries(pgzip PRIVATE examples_common ZLIB::ZLIB)
+
+add_executable(shards
+  shards/load.c shards/main.c shards/options.c shards/report.c shards/shard.c shards/store.c
+  shards/table.c)
+target_link_libraries(shards PRIVATE examples_common)

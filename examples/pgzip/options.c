@@ -1,7 +1,8 @@
 #include "options.h"
 
+#include "common/number.h"
+
 #include <getopt.h>
-#include <stdlib.h>
 #include <string.h>
 #include <weft/weft.h>
 
@@ -28,16 +29,6 @@ static const struct option long_options[] = {
     {"help", no_argument, NULL, 'h'},
     {0},
 };
-
-static int parse_number(const char *what, const char *text, int least, int most, int *number) {
-    char *end;
-    long value = strtol(text, &end, 10);
-    if (end == text || *end != '\0' || value < least || value > most)
-        return weft_fail(WEFT_EINVAL, "%s must be a number from %d to %d, not '%s'", what, least,
-                         most, text);
-    *number = (int)value;
-    return 0;
-}
 
 static int parse_path(const char *text, const char **path) {
     if (*text == '\0')

@@ -5,3 +5,14 @@ endif()
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME examples_pgzip COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_pgzip.py)
 set_tests_properties(examples_pgzip PROPERTIES TIMEOUT 300 ENVIRONMENT PGZIP=$<TARGET_FILE:pgzip>)
+
+get_target_property(sources shards SOURCES)
+list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/examples/)
+add_executable(shards_lossy lossy_submit.c ${sources})
+target_compile_definitions(shards_lossy PRIVATE weft_group_submit_copy=lossy_submit_copy)
+target_link_libraries(shards_lossy PRIVATE examples_common)
+
+add_test(NAME examples_shards
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_shards.py)
+set_tests_properties(examples_shards PROPERTIES TIMEOUT 300
+  ENVIRONMENT "SHARDS=$<TARGET_FILE:shards>;SHARDS_LOSSY=$<TARGET_FILE:shards_lossy>")
