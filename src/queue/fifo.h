@@ -151,6 +151,15 @@ static inline struct weft_slot *weft_fifo_front(struct weft_fifo *fifo, uint64_t
     return weft_fifo_seek(fifo, tag);
 }
 
+/* For one of many queues that take turns, whose reads the hardware cannot foresee. */
+static inline void weft_fifo_prefetch(struct weft_fifo *fifo) {
+    enum { SLOTS_AHEAD = 4 };
+    struct weft_segment *segment = weft_load(&fifo->head_segment, RELAXED);
+    uint64_t index = weft_load(&fifo->head, RELAXED) - segment->base + SLOTS_AHEAD;
+    if (index < segment->capacity)
+        __builtin_prefetch(&weft_segment_slots(segment)[index]);
+}
+
 /* Consumes the front slot. The release lets a thread that sees the queue empty see, too, that the
  * consumer had marked itself busy. */
 static inline void weft_fifo_pop(struct weft_fifo *fifo) {

@@ -14,7 +14,8 @@ struct weft_group {
     weft_atomic_u32 references; /* the handle's, each ticket's and turn's, and those of others */
     struct weft_list due;       /* taken tasks that are back from parking */
     struct weft_list victims;   /* evicted ones whose hooks must wait; see turn.c */
-    weft_atomic_u64 turn;
+    bool turn_waits;            /* for a task to end, as the group is at its limit */
+    struct weft_shelved_turn shelved_turn; /* under its shelf's lock */
 
     struct weft_fifo fifo;
 
@@ -22,6 +23,7 @@ struct weft_group {
     struct weft_level *level;
     unsigned max_running; /* 0 if it has no limit */
     bool fails_fast;
+    weft_atomic_u64 turn;       /* see turn.h */
     weft_atomic_u64 ticket_end; /* one past the position of a ticket of its; usually the latest */
     weft_atomic_u64 spent_end;  /* the same, of the latest that takes no more tasks */
     const struct weft_thread *creator;

@@ -180,11 +180,14 @@ static bool wait_finishing(const struct weft_wait *wait, weft_group *group, weft
     weft_lock(&pool->finishing_lock);
     weft_list_append(&pool->finishing, &finishing.link);
     weft_unlock(&pool->finishing_lock);
+    weft_fetch_add(&pool->finishing_count, 1,
+                   SEQ_CST); /* a submit sees this, or a worker its task */
     if (weft_pool_flags(pool) & WEFT_PAUSED)
         weft_workers_notify(pool);
 
     bool quiet = weft_wait(wait, timeout);
 
+    weft_fetch_sub(&pool->finishing_count, 1, RELAXED);
     weft_lock(&pool->finishing_lock);
     weft_list_remove(&pool->finishing, &finishing.link);
     weft_unlock(&pool->finishing_lock);

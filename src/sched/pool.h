@@ -48,6 +48,7 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     /* Groups that must run even during a pause; see weft_group_await_quiet. */
     struct weft_lock finishing_lock;
     struct weft_list finishing;
+    weft_atomic_u32 finishing_count;
 
     weft_atomic_u32 restarts;
     weft_atomic_u64 uncollected, peak_queued;

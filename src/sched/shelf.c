@@ -4,9 +4,31 @@
 #include "sched/terms.h"
 #include "sched/turn.h"
 
+static uint64_t first_item_stamp(const struct weft_shelf *shelf) {
+    return shelf->items.least ? shelf->items.least->key : WEFT_NO_STAMP;
+}
+
+static uint64_t first_turn_stamp(const struct weft_shelf *shelf) {
+    return shelf->first_turn ? shelf->first_turn->stamp : WEFT_NO_STAMP;
+}
+
 static void unlock_shelf(struct weft_shelf *shelf) {
-    uint64_t front = shelf->items.least ? shelf->items.least->key + 1 : 0;
-    weft_store(&shelf->front, front, RELEASE); /* as in weft_fifo_pop */
+    uint64_t stamp = WEFT_MIN(first_item_stamp(shelf), first_turn_stamp(shelf));
+    weft_store(&shelf->front, stamp + 1, RELEASE); /* as in weft_fifo_pop */
+    weft_unlock(&shelf->lock);
+}
+
+static void advertise(struct weft_shelf *shelf, uint64_t stamp) {
+    if (stamp < weft_load(&shelf->front, RELAXED) - 1)
+        weft_store(&shelf->front, stamp + 1, SEQ_CST); /* pairs with weft_shelf_stamp */
+}
+
+void weft_shelf_add_turn(struct weft_shelf *shelf, struct weft_shelved_turn *turn, uint64_t stamp) {
+    weft_lock(&shelf->lock);
+    *turn = (struct weft_shelved_turn){.stamp = stamp};
+    *(shelf->first_turn ? &shelf->last_turn->next : &shelf->first_turn) = turn;
+    shelf->last_turn = turn;
+    advertise(shelf, stamp);
     weft_unlock(&shelf->lock);
 }
 
@@ -15,9 +37,8 @@ bool weft_shelf_add(struct weft_shelf *shelf, struct weft_shelved *item, uint64_
         return false;
     struct weft_shelf *none = NULL;
     weft_lock(&shelf->lock);
-    /* First, since other submitters rely on this shelf as soon as the item names it. */
-    if (stamp < weft_load(&shelf->front, RELAXED) - 1)
-        weft_store(&shelf->front, stamp + 1, SEQ_CST); /* pairs with weft_shelf_stamp */
+    advertise(shelf,
+              stamp); /* first, as other submitters rely on the shelf once the item names it */
     bool added = weft_cas(&item->shelf, &none, shelf, ACQ_REL);
     if (added)
         weft_heap_insert(&shelf->items, &item->node, stamp);
@@ -36,7 +57,7 @@ static void take_off(struct weft_shelf *shelf, struct weft_shelved *item) {
 static uint64_t stamp_for_shelf(weft_group *group) {
     if (WEFT_UNLIKELY(group->due.first))
         return WEFT_CONTAINER(group->due.first, struct weft_terms, due_link)->due_stamp;
-    bool has_turn = group->max_running && !weft_turn_is(group, WEFT_TURN_NONE);
+    bool has_turn = group->max_running && weft_turn_exists(group);
     return has_turn ? WEFT_NO_STAMP : weft_group_next_stamp(group);
 }
 
@@ -60,11 +81,31 @@ static struct weft_shelved *first_item(struct weft_shelf *shelf) {
     return least ? WEFT_CONTAINER(least, struct weft_shelved, node) : NULL;
 }
 
+static void take_turns(struct weft_shelf *shelf, uint64_t newest, unsigned most,
+                       struct weft_claim *claim) {
+    for (struct weft_shelved_turn *turn;
+         (turn = shelf->first_turn) && turn->stamp <= newest && claim->count < most;) {
+        claim->entries[claim->count++] =
+            weft_turn_entry(WEFT_CONTAINER(turn, weft_group, shelved_turn));
+        shelf->first_turn = turn->next;
+    }
+}
+
 bool weft_shelf_take(struct weft_level *level, struct weft_shelf *shelf, uint64_t newest,
                      unsigned most, struct weft_claim *claim) {
     weft_claim_begin(claim, &level->pool->set, level);
     weft_lock(&shelf->lock);
     struct weft_shelved *item = first_item(shelf);
+    /* Between equals, turns and the rest alternate, or either could starve the other. */
+    if (shelf->first_turn &&
+        (first_turn_stamp(shelf) < first_item_stamp(shelf) ||
+         (first_turn_stamp(shelf) == first_item_stamp(shelf) && !shelf->took_turns))) {
+        take_turns(shelf, newest, most, claim);
+        shelf->took_turns = true;
+        unlock_shelf(shelf);
+        return claim->count > 0;
+    }
+    shelf->took_turns = false;
     if (item && !item->details) {
         weft_group *group = WEFT_CONTAINER(item, weft_group, shelved);
         weft_lock(&group->fifo.lock);

@@ -12,8 +12,16 @@
 /* Zero is an empty shelf. Its lock comes before a group's. */
 struct weft_shelf {
     struct weft_lock lock;
+    bool took_turns;        /* the last time */
     weft_atomic_u64 front;  /* one more than the first item's stamp; 0 if there is none */
     struct weft_heap items; /* by stamp; equals take turns */
+    struct weft_shelved_turn *first_turn, *last_turn;
+};
+
+/* The place of a limited group's turn. Those come in order, so a list holds them. */
+struct weft_shelved_turn {
+    struct weft_shelved_turn *next;
+    uint64_t stamp;
 };
 
 /* A group's or a task's place on one. */
@@ -33,8 +41,11 @@ static inline uint64_t weft_shelf_stamp(struct weft_shelf *shelf) {
 /* After a submit with this stamp: makes sure that the item is on some shelf. False if it was. */
 bool weft_shelf_add(struct weft_shelf *shelf, struct weft_shelved *item, uint64_t stamp);
 
-/* Takes up to `most` tasks with stamps up to `newest`: the first group's, or single ones. A false
- * may just mean that a group had to be moved or removed. */
+/* The same for a turn, which is on none. */
+void weft_shelf_add_turn(struct weft_shelf *shelf, struct weft_shelved_turn *turn, uint64_t stamp);
+
+/* Takes up to `most` tasks with stamps up to `newest`: the first group's, single ones, or turns. A
+ * false may just mean that a group had to be moved or removed. */
 bool weft_shelf_take(struct weft_level *level, struct weft_shelf *shelf, uint64_t newest,
                      unsigned most, struct weft_claim *claim);
 

@@ -59,6 +59,7 @@ struct weft_station { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     WEFT_OWN_LINE uint64_t own_references;
     struct weft_station *outer; /* where a guest came from, if it was working for another pool */
     bool holding;               /* a guest has a hold on the pool, as it is running tasks */
+    bool keeps_turns;           /* a worker whose tasks are tiny; see turn.c */
     bool has_place;             /* in the pool's bound */
     weft_atomic_u32 blocked;
 

@@ -84,12 +84,12 @@ void weft_pool_await_submitters(weft_pool *pool) {
 
 /* ---- Slots ---- */
 
-static void count_uncounted(struct weft_level *level, int64_t change) {
+static inline void count_uncounted(struct weft_level *level, int64_t change) {
     weft_fetch_add(&level->uncounted, (uint64_t)change, SEQ_CST);
 }
 
-static void count_submitted(struct weft_level *level, struct weft_station *station,
-                            int64_t change) {
+static inline void count_submitted(struct weft_level *level, struct weft_station *station,
+                                   int64_t change) {
     if (station)
         weft_lane_count(weft_lane(station, level), WEFT_SUBMITTED, (uint64_t)change);
     else
@@ -165,9 +165,11 @@ static inline uint64_t next_stamp(struct weft_level *level, const struct weft_st
 
 /* ---- To a pool ---- */
 
+/* During a pause there is work only if some group is finishing. */
 static inline void find_worker(weft_pool *pool) {
-    if (WEFT_UNLIKELY(weft_pool_needs_searcher_soon(pool, weft_activity(pool))) &&
-        !(weft_pool_flags(pool) & WEFT_PAUSED))
+    if (WEFT_LIKELY(!weft_pool_needs_searcher_soon(pool, weft_activity(pool))))
+        return;
+    if (!(weft_pool_flags(pool) & WEFT_PAUSED) || weft_load(&pool->finishing_count, SEQ_CST) > 0)
         weft_workers_wake(pool);
 }
 
@@ -256,8 +258,8 @@ static WEFT_ALWAYS_INLINE int submit_to_group(const struct weft_submission *subm
         code = queue_in_group(submission, station);
         if (code != 0)
             count_submitted(group->level, station, -count);
-        else if (WEFT_UNLIKELY(weft_pool_needs_searcher_soon(pool, weft_activity(pool))))
-            weft_workers_wake(pool);
+        else
+            find_worker(pool);
     }
     weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_GROUP));
     weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_POOL));

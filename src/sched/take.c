@@ -59,11 +59,6 @@ bool weft_take_from_group(weft_group *group, uint64_t newest, unsigned most,
     return true;
 }
 
-uint64_t weft_group_next_stamp(weft_group *group) {
-    uint64_t tag;
-    return weft_fifo_front(&group->fifo, &tag) ? weft_tag_stamp(tag) : WEFT_NO_STAMP;
-}
-
 /* The ticket at the front of the level's queue stands for every task that was submitted to its
  * group before anything else came after it. True if it is spent, and has been removed. */
 static bool redeem_ticket(weft_group *group, unsigned most, struct weft_claim *claim) {

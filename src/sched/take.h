@@ -3,7 +3,8 @@
 #ifndef WEFT_SCHED_TAKE_H
 #define WEFT_SCHED_TAKE_H
 
-#include "sched/pool.h"
+#include "sched/group.h"
+#include "sched/task.h"
 
 /* A group task's stamp places it in its level's order. It counts half slots of the level's queue: a
  * task's submit comes just before the slot at `end`, and an outside one at it, with its ticket. */
@@ -46,6 +47,9 @@ struct weft_terms;
 struct weft_entry weft_take_due(weft_group *group, struct weft_terms *terms);
 
 /* The stamp of its first queued task, or WEFT_NO_STAMP. */
-uint64_t weft_group_next_stamp(weft_group *group);
+static inline uint64_t weft_group_next_stamp(weft_group *group) {
+    uint64_t tag;
+    return weft_fifo_front(&group->fifo, &tag) ? weft_tag_stamp(tag) : WEFT_NO_STAMP;
+}
 
 #endif

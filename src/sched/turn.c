@@ -12,86 +12,73 @@ enum { LONGEST_RUN = WEFT_TUNED(64, 2) };
 /* ---- The turn's states. All but an offer change them under the group's lock. ---- */
 
 static uint64_t generation_of(uint64_t turn) {
-    return turn / WEFT_TURN_GENERATION + 1;
+    return turn / 2 + 1;
 }
 
-static uint64_t next_generation(weft_group *group) {
-    return generation_of(weft_load(&group->turn, RELAXED)) * WEFT_TURN_GENERATION;
+/* A new generation voids the offers that are under way, so the caller then looks in the queue. */
+static void set_turn(weft_group *group, uint64_t exists) {
+    weft_store(&group->turn, 2 * generation_of(weft_load(&group->turn, RELAXED)) + exists, SEQ_CST);
 }
 
-/* Any change but an offer's begins a generation, which voids the offers that are under way. */
-static void set_turn(weft_group *group, uint64_t state) {
-    weft_store(&group->turn, next_generation(group) + state, RELAXED);
-}
-
-static bool has_queued(weft_group *group) {
+static inline bool has_queued(weft_group *group) {
     return weft_group_next_stamp(group) != WEFT_NO_STAMP;
-}
-
-/* Offers are voided only here, by a thread that goes on to look in the queue. */
-static void seize(weft_group *group) {
-    weft_store(&group->turn, next_generation(group) + WEFT_TURN_OUT, SEQ_CST);
-}
-
-static void give_up(weft_group *group) {
-    weft_store(&group->turn, next_generation(group) + WEFT_TURN_NONE, SEQ_CST);
 }
 
 void weft_turn_offer(weft_group *group, struct weft_station *station, uint64_t stamp) {
     uint64_t turn = weft_load(&group->turn, SEQ_CST);
-    if (turn % WEFT_TURN_GENERATION != WEFT_TURN_NONE)
+    if (turn & WEFT_TURN_EXISTS)
         return;
     /* Others rely on the turn only once it is queued, so a suspended submitter holds up nobody. */
     if (!station && weft_level_mark(group->level, weft_tag(WEFT_SLOT_TURN, generation_of(turn)),
                                     group, false) != 0)
-        (void)weft_cas(&group->turn, &turn, turn + WEFT_TURN_OUT, RELEASE);
+        (void)weft_cas(&group->turn, &turn, turn + WEFT_TURN_EXISTS, RELEASE);
     else
         weft_group_shelve(group, stamp);
 }
 
 bool weft_turn_create(weft_group *group, struct weft_entry *entry) {
-    if (!weft_turn_is(group, WEFT_TURN_NONE) || !has_queued(group))
+    if (weft_turn_exists(group) || !has_queued(group))
         return false;
-    seize(group);
+    set_turn(group, WEFT_TURN_EXISTS);
     weft_group_keep(group);
-    *entry = (struct weft_entry){NULL, group, WEFT_TURN_HELD};
+    *entry = weft_turn_entry(group);
     return true;
 }
 
 /* What the holder of a turn does once it has let go of the lock. */
 enum fate { STAYS, PASSES, ENDS };
 
-static enum fate decide(weft_group *group) {
-    if (weft_load(&group->taken, RELAXED) >= group->max_running) {
-        set_turn(group, WEFT_TURN_WAITING);
+static inline enum fate decide(weft_group *group) {
+    group->turn_waits = weft_load(&group->taken, RELAXED) >= group->max_running;
+    if (group->turn_waits)
         return STAYS;
-    }
-    if (has_queued(group)) {
-        set_turn(group, WEFT_TURN_OUT);
+    if (has_queued(group))
         return PASSES;
-    }
     /* A submitter that still sees the turn has published, so look once more. */
-    give_up(group);
+    set_turn(group, 0);
     if (!has_queued(group))
         return ENDS;
-    seize(group);
+    set_turn(group, WEFT_TURN_EXISTS);
     return PASSES;
 }
 
-/* Without memory for a slot, the group goes on a shelf, where it gets a new turn. */
-static void pass(weft_group *group) {
+/* The level's queue keeps turns in strict order across workers. But tiny tasks cost less than
+ * moving their group to another core, so their worker keeps the turn on its shelf, which needs no
+ * memory. */
+static inline void pass(weft_group *group) {
     struct weft_level *level = group->level;
-    if (weft_level_mark(level, weft_tag(WEFT_SLOT_TURN, WEFT_TURN_HELD), group, true) != 0)
-        return;
-    weft_lock(&group->fifo.lock);
-    give_up(group);
-    weft_unlock(&group->fifo.lock);
-    weft_group_shelve(group, weft_stamp(weft_level_end(level), false));
-    weft_group_let_go(group);
+    struct weft_station *station = weft_own_station(level->pool);
+    if (!station || !station->keeps_turns) {
+        if (weft_level_mark(level, weft_tag(WEFT_SLOT_TURN, WEFT_TURN_HELD), group, true) != 0)
+            return;
+        station = weft_home_station(level->pool);
+    }
+    weft_shelf_add_turn(&weft_lane(station, level)->shelf, &group->shelved_turn,
+                        weft_stamp(weft_level_end(level), false));
 }
 
 /* A worker that `looks_next` for work need not wake another for it. */
-static void carry_out(weft_group *group, enum fate fate, bool looks_next) {
+static WEFT_ALWAYS_INLINE void carry_out(weft_group *group, enum fate fate, bool looks_next) {
     weft_pool *pool = group->set.pool;
     if (fate == ENDS)
         weft_group_let_go(group);
@@ -177,13 +164,17 @@ bool weft_group_evict(weft_group *group) {
 /* ---- Ending tasks ---- */
 
 /* Called with the lock held, which it releases. */
-static bool settle(weft_group *group, size_t count, bool looks_next) {
+static WEFT_ALWAYS_INLINE bool settle(weft_group *group, size_t count, bool looks_next) {
     weft_pool *pool = group->set.pool;
     weft_group_count_taken(group, -(int64_t)count);
     while (WEFT_UNLIKELY(group->victims.first || weft_group_is_stopped(group)) && drop_some(group))
         continue;
-    enum fate fate = weft_turn_is(group, WEFT_TURN_WAITING) ? decide(group) : STAYS;
-    bool quiet = weft_group_unlock_settled(group);
+    enum fate fate = group->turn_waits ? decide(group) : STAYS;
+    bool quiet = false;
+    if (fate == PASSES && !weft_load(&group->helpers_asleep, RELAXED))
+        weft_unlock(&group->fifo.lock); /* nobody has anything to hear */
+    else
+        quiet = weft_group_unlock_settled(group);
     carry_out(group, fate, looks_next);
     if (WEFT_UNLIKELY(weft_pool_flags(pool) & WEFT_PAUSED) && !quiet)
         weft_workers_notify_if_work(pool); /* it may be finishing */
@@ -197,13 +188,26 @@ bool weft_turn_settle(weft_group *group, size_t count) {
 
 /* ---- Taking a turn ---- */
 
-/* With the lock held. */
-static WEFT_NOINLINE bool take_one(weft_group *group, struct weft_entry *entry) {
+static WEFT_NOINLINE bool take_one_of_any_kind(weft_group *group, struct weft_entry *entry) {
     struct weft_claim claim;
     bool took = weft_take_from_group(group, WEFT_NO_STAMP, 1, &claim);
     if (took)
         *entry = claim.entries[0];
     return took;
+}
+
+/* With the lock held. */
+static WEFT_ALWAYS_INLINE bool take_one(weft_group *group, struct weft_entry *entry) {
+    uint64_t tag;
+    struct weft_slot *slot = weft_fifo_front(&group->fifo, &tag);
+    if (WEFT_UNLIKELY(!slot || weft_tag_kind(tag) != WEFT_SLOT_TASK || group->due.first ||
+                      weft_load(&group->taken, RELAXED) >= group->max_running))
+        return take_one_of_any_kind(group, entry);
+    *entry = (struct weft_entry){slot->fn, slot->arg, WEFT_NO_DETAIL};
+    weft_fifo_pop(&group->fifo);
+    weft_fifo_prefetch(&group->fifo);
+    weft_group_count_taken(group, 1);
+    return true;
 }
 
 /* Whether a turn that went to the back would come straight to this worker again. */
@@ -216,7 +220,7 @@ static bool has_pool_to_itself(struct weft_runner *runner) {
 
 /* With the lock held: ends one task and takes the next, leaving the turn where it is. */
 static bool go_on(weft_group *group, struct weft_entry *entry) {
-    if (group->victims.first || !weft_turn_is(group, WEFT_TURN_WAITING))
+    if (group->victims.first || !group->turn_waits)
         return false;
     weft_group_count_taken(group, -1);
     bool took = take_one(group, entry);
@@ -225,19 +229,19 @@ static bool go_on(weft_group *group, struct weft_entry *entry) {
     return took;
 }
 
-static void run_tasks(struct weft_runner *runner, weft_group *group, struct weft_entry entry,
-                      bool has_more) {
+static inline void run_tasks(struct weft_runner *runner, weft_group *group,
+                             struct weft_entry *entry, bool has_more) {
     struct weft_set *outer = runner->set;
     bool looks_next = runner->lane && !weft_batch_has_tasks(&runner->lane->batch);
     weft_runner_switch(runner, &group->set);
     for (int run = 1;; run++) {
         if (runner->lane)
-            weft_task_dispatch(runner, &entry, weft_pool_flags(outer->pool));
+            weft_task_dispatch(runner, entry, weft_pool_flags(outer->pool));
         else
-            weft_task_dispatch_fully(runner, &entry);
+            weft_task_dispatch_fully(runner, entry);
         bool may_go_on = has_more && looks_next && run < LONGEST_RUN && has_pool_to_itself(runner);
         weft_lock(&group->fifo.lock);
-        if (!may_go_on || !go_on(group, &entry))
+        if (!may_go_on || !go_on(group, entry))
             break;
         weft_unlock(&group->fifo.lock);
     }
@@ -253,7 +257,7 @@ void weft_turn_take(struct weft_runner *runner, weft_group *group, uint64_t gene
             weft_group_let_go(group);
             return;
         }
-        seize(group);
+        set_turn(group, WEFT_TURN_EXISTS);
     }
     struct weft_entry entry;
     bool took = take_one(group, &entry);
@@ -265,7 +269,7 @@ void weft_turn_take(struct weft_runner *runner, weft_group *group, uint64_t gene
     weft_unlock(&group->fifo.lock);
     carry_out(group, fate, false);
     if (took)
-        run_tasks(runner, group, entry, has_more);
+        run_tasks(runner, group, &entry, has_more);
     if (evicts_waiting) {
         runner->evicted += weft_group_evict(group);
         weft_group_let_go(group);

@@ -7,19 +7,20 @@
 #include "sched/group.h"
 #include "sched/task.h"
 
-/* `group->turn` is one of these, plus a multiple of the last. */
-enum {
-    WEFT_TURN_NONE,    /* so a submit must offer one */
-    WEFT_TURN_OUT,     /* in a queue, or in somebody's hands */
-    WEFT_TURN_WAITING, /* the group is at its limit; whoever ends a task passes the turn on */
-    WEFT_TURN_GENERATION = 4
-};
+/* `group->turn` is twice a generation, plus this unless there is no turn and a submit must offer
+ * one.
+ */
+#define WEFT_TURN_EXISTS 1
 
 /* In place of a generation: this is the turn itself, and not an offer. */
 #define WEFT_TURN_HELD 0
 
-static inline bool weft_turn_is(weft_group *group, uint64_t state) {
-    return weft_load(&group->turn, SEQ_CST) % WEFT_TURN_GENERATION == state;
+static inline bool weft_turn_exists(weft_group *group) {
+    return weft_load(&group->turn, SEQ_CST) & WEFT_TURN_EXISTS;
+}
+
+static inline struct weft_entry weft_turn_entry(weft_group *group) {
+    return (struct weft_entry){NULL, group, WEFT_TURN_HELD};
 }
 
 /* After publishing a task: makes sure that a turn will come for it. `station` may be NULL. */
