@@ -16,7 +16,12 @@ void require_error(const char *file, int line, const char *call, int result, int
 #define POOL(...) pool_with(&(weft_pool_config){__VA_ARGS__})
 weft_pool *pool_with(const weft_pool_config *config);
 weft_group *group_in(weft_pool *pool);
+#define GROUP(pool, ...) group_with(pool, &(weft_group_config){__VA_ARGS__})
+weft_group *group_with(weft_pool *pool, const weft_group_config *config);
 weft_pool_stats stats_of(weft_pool *pool);
+weft_metrics metrics_of(weft_pool *pool);
+weft_metrics level_metrics_of(weft_pool *pool, weft_priority priority);
+weft_metrics group_metrics_of(weft_group *group);
 
 /* Runs `fn` as the one task of a new pool, destroys that, and returns the result. */
 int in_task(unsigned max_workers, weft_fn fn, void *arg);
@@ -84,6 +89,11 @@ void record_done(void *arg, const weft_outcome *outcome);
 void ignore_done(void *unused, const weft_outcome *outcome);
 bool ran_once(const struct record *record); /* and succeeded, and its hook was told so, once */
 bool was_discarded(const struct record *record);
+
+/* Appends the first letter of its argument, a string, to the process's trail. The trail is plain
+ * memory, so its writers must be ordered, as by a single worker. */
+int leave_mark(void *letter);
+const char *trail(void);
 
 /* The most threads that were inside `dwell` at once. */
 struct gauge {

@@ -6,16 +6,38 @@ weft_pool *pool_with(const weft_pool_config *config) {
     return pool;
 }
 
-weft_group *group_in(weft_pool *pool) {
+weft_group *group_with(weft_pool *pool, const weft_group_config *config) {
     weft_group *group;
-    REQUIRE_OK(weft_group_create(&group, pool, NULL));
+    REQUIRE_OK(weft_group_create(&group, pool, config));
     return group;
+}
+
+weft_group *group_in(weft_pool *pool) {
+    return group_with(pool, NULL);
 }
 
 weft_pool_stats stats_of(weft_pool *pool) {
     weft_pool_stats stats;
     REQUIRE_OK(weft_pool_get_stats(pool, &stats));
     return stats;
+}
+
+weft_metrics metrics_of(weft_pool *pool) {
+    weft_metrics metrics;
+    REQUIRE_OK(weft_pool_get_metrics(pool, &metrics));
+    return metrics;
+}
+
+weft_metrics level_metrics_of(weft_pool *pool, weft_priority priority) {
+    weft_metrics metrics;
+    REQUIRE_OK(weft_priority_get_metrics(pool, priority, &metrics));
+    return metrics;
+}
+
+weft_metrics group_metrics_of(weft_group *group) {
+    weft_metrics metrics;
+    REQUIRE_OK(weft_group_get_metrics(group, &metrics));
+    return metrics;
 }
 
 int in_task(unsigned max_workers, weft_fn fn, void *arg) {

@@ -131,6 +131,19 @@ bool was_discarded(const struct record *record) {
            record->code == WEFT_ECANCELED;
 }
 
+static char marks[256];
+
+int leave_mark(void *letter) {
+    size_t length = strlen(marks);
+    REQUIRE(length + 1 < sizeof marks);
+    marks[length] = *(const char *)letter;
+    return 0;
+}
+
+const char *trail(void) {
+    return marks;
+}
+
 int dwell(void *arg) {
     struct gauge *gauge = arg;
     unsigned inside = ++gauge->inside;

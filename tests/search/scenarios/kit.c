@@ -7,10 +7,14 @@ weft_pool *new_pool(const weft_pool_config *config) {
     return pool;
 }
 
-weft_group *new_group(weft_pool *pool) {
+weft_group *new_group_with(weft_pool *pool, const weft_group_config *config) {
     weft_group *group;
-    OK(weft_group_create(&group, pool, NULL));
+    OK(weft_group_create(&group, pool, config));
     return group;
+}
+
+weft_group *new_group(weft_pool *pool) {
+    return new_group_with(pool, NULL);
 }
 
 target pool_or_new_group(weft_pool *pool) {

@@ -16,6 +16,8 @@
 #define NEW_POOL(...) new_pool(&(weft_pool_config){__VA_ARGS__})
 weft_pool *new_pool(const weft_pool_config *config);
 weft_group *new_group(weft_pool *pool);
+#define NEW_GROUP(pool, ...) new_group_with(pool, &(weft_group_config){__VA_ARGS__})
+weft_group *new_group_with(weft_pool *pool, const weft_group_config *config);
 
 /* The group if there is one, else the pool. */
 typedef struct {
