@@ -79,11 +79,11 @@ static inline void pass(weft_group *group) {
 
 /* A worker that `looks_next` for work need not wake another for it. */
 static WEFT_ALWAYS_INLINE void carry_out(weft_group *group, enum fate fate, bool looks_next) {
-    weft_pool *pool = group->set.pool;
     if (fate == ENDS)
         weft_group_let_go(group);
     if (fate != PASSES)
-        return;
+        return; /* without the turn's reference, the group may be gone */
+    weft_pool *pool = group->set.pool;
     pass(group);
     if (!looks_next && weft_pool_needs_searcher_soon(pool, weft_activity(pool)))
         weft_workers_wake(pool);
