@@ -115,9 +115,51 @@ START_TEST(stats_fill_exactly_the_size_given) {
 }
 END_TEST
 
+START_TEST(older_configs_have_no_levels_and_no_limits) {
+    weft_pool_config config = {.max_workers = 2, .priority_count = 99, .aging = -1};
+    weft_group_config limits = {.max_running = 1, .measure = true, .priority = 99};
+    struct target to;
+    REQUIRE_OK(weft_pool_create_sized(&to.pool, &config, offsetof(weft_pool_config, priorities)));
+    REQUIRE_OK(weft_group_create_sized(&to.group, to.pool, &limits,
+                                       offsetof(weft_group_config, max_running)));
+    struct meeting meeting = {.size = 2};
+    for (int i = 0; i < 2; i++)
+        REQUIRE_OK(target_submit(to, attend, &meeting));
+    REQUIRE_INVALID(weft_group_get_metrics(to.group, &(weft_metrics){0}), "measure");
+    REQUIRE_OK(target_destroy(to));
+}
+END_TEST
+
+static int get_metrics(int subject, struct target of, weft_metrics *metrics, size_t size) {
+    if (subject == 0)
+        return weft_pool_get_metrics_sized(of.pool, metrics, size);
+    return subject == 1 ? weft_priority_get_metrics_sized(of.pool, 0, metrics, size)
+                        : weft_group_get_metrics_sized(of.group, metrics, size);
+}
+
+START_TEST(metrics_fill_exactly_the_size_given) {
+    struct target of = {NULL, GROUP(NULL, .measure = true)};
+    REQUIRE_OK(target_submit(of, do_nothing, NULL));
+    REQUIRE_OK(target_wait(of));
+    for (int subject = 0; subject < 3; subject++) {
+        struct {
+            weft_metrics known;
+            uint64_t unknown;
+        } metrics;
+        memset(&metrics, 0xff, sizeof metrics);
+        REQUIRE_OK(get_metrics(subject, of, &metrics.known, offsetof(weft_metrics, failed)));
+        ck_assert(metrics.known.finished == 1 && metrics.known.failed == UINT64_MAX);
+        REQUIRE_OK(get_metrics(subject, of, &metrics.known, sizeof metrics));
+        ck_assert(metrics.known.failed == 0 && metrics.unknown == 0);
+    }
+    REQUIRE_OK(weft_group_destroy(of.group));
+}
+END_TEST
+
 Suite *test_suite(void) {
     return SUITE("struct sizes", a_smaller_pool_config_gets_defaults,
                  a_larger_pool_config_with_its_new_fields_unset_is_accepted,
                  smaller_group_and_task_configs_get_defaults, a_smaller_loop_config_gets_defaults,
-                 a_smaller_error_config_gets_defaults, stats_fill_exactly_the_size_given);
+                 a_smaller_error_config_gets_defaults, stats_fill_exactly_the_size_given,
+                 older_configs_have_no_levels_and_no_limits, metrics_fill_exactly_the_size_given);
 }
