@@ -114,16 +114,13 @@ static int pass_bound(struct weft_bound *bound, struct weft_submission *submissi
     if (!bound)
         return 0;
     if (submission->is_unattended) {
-        weft_bound_overdraw(bound, submission->count);
-        pass->bound = bound;
+        *pass = weft_bound_overdraw(bound, submission->count);
         return 0;
     }
     enum weft_admission admission =
-        weft_bound_admit(bound, submission->count, true, &(weft_instant){WEFT_FOREVER});
-    if (admission == WEFT_ADMITTED) {
-        *pass = (struct weft_pass){.bound = bound, .was_charged = true};
+        weft_bound_admit(bound, submission->count, true, &(weft_instant){WEFT_FOREVER}, pass);
+    if (admission == WEFT_ADMITTED)
         return 0;
-    }
     /* The policy may take long, or call hooks, and the set may be destroyed meanwhile. */
     if (!submission->has_lingered)
         submission->anchor = weft_set_keep(submission->set);
@@ -150,9 +147,12 @@ static int submit_bounded(struct weft_submission *submission) {
     bool runs_on_caller = passes[OF_GROUP].runs_on_caller || passes[OF_POOL].runs_on_caller;
     if (runs_on_caller)
         refund(passes, submission->count);
-    for (int i = 0; code == 0 && i < PASSES; i++)
-        if (passes[i].bound)
-            weft_bound_check_watermarks(passes[i].bound);
+    for (int i = 0; code == 0 && i < PASSES; i++) {
+        if (!passes[i].bound)
+            continue;
+        weft_raise_peak(&passes[i].bound->peak_queued, passes[i].queued);
+        weft_bound_check_watermarks(passes[i].bound);
+    }
     if (code == 0)
         code = accept(submission, runs_on_caller);
     if (code != 0)

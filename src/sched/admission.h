@@ -17,12 +17,7 @@ int weft_submit_fully(struct weft_submission *submission);
 
 /* ---- backpressure.c ---- */
 
-/* What a bound has made of a submission. */
-struct weft_pass {
-    struct weft_bound *bound; /* if it has admitted it */
-    bool was_charged;         /* against the rate */
-    bool runs_on_caller;
-};
+struct weft_pass;
 
 /* Applies the policy of a bound that did not admit it. Fails as a submit does. */
 int weft_bound_apply_policy(struct weft_bound *bound, struct weft_submission *submission,

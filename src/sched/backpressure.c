@@ -17,10 +17,8 @@ static int reject(const struct weft_submission *submission) {
 
 /* Admits it without asking for room, if the rate allows. */
 static bool admit_beyond(struct weft_bound *bound, size_t count, struct weft_pass *pass) {
-    if (weft_bound_admit(bound, count, false, &(weft_instant){WEFT_FOREVER}) != WEFT_ADMITTED)
-        return false;
-    *pass = (struct weft_pass){.bound = bound, .was_charged = true};
-    return true;
+    weft_instant due = WEFT_FOREVER;
+    return weft_bound_admit(bound, count, false, &due, pass) == WEFT_ADMITTED;
 }
 
 /* ---- Blocking ---- */
@@ -33,6 +31,7 @@ struct block {
     weft_instant deadline;
     weft_instant due; /* by the rate */
     enum weft_admission admission;
+    struct weft_pass *pass;
 };
 
 static bool is_in_vain(const struct block *block) {
@@ -46,8 +45,8 @@ static bool has_news(void *arg, bool thorough) {
     if (is_in_vain(block))
         return true;
     weft_instant was_due = block->due;
-    block->admission =
-        weft_bound_admit(block->bound, block->submission->count, block->needs_room, &block->due);
+    block->admission = weft_bound_admit(block->bound, block->submission->count, block->needs_room,
+                                        &block->due, block->pass);
     if (block->admission == WEFT_NO_ROOM)
         block->due = WEFT_FOREVER;
     return block->admission == WEFT_ADMITTED || block->due != was_due;
@@ -83,18 +82,20 @@ static int block_for(struct weft_bound *bound, const struct weft_submission *sub
         (!is_insider && !weft_bound_could_hold(bound, count)))
         return reject(submission);
 
-    struct block block = {
-        bound,        submission,  weft_current_token(), !is_insider, weft_deadline(timeout),
-        WEFT_FOREVER, WEFT_NO_ROOM};
+    struct block block = {.bound = bound,
+                          .submission = submission,
+                          .callers = weft_current_token(),
+                          .needs_room = !is_insider,
+                          .deadline = weft_deadline(timeout),
+                          .due = WEFT_FOREVER,
+                          .admission = WEFT_NO_ROOM,
+                          .pass = pass};
     if (is_insider && admit_beyond(bound, count, pass))
         block.admission = WEFT_ADMITTED;
     else
         weft_token_while_watching(&set->token, &bound->room, await_watching_caller, &block);
-    if (block.admission == WEFT_ADMITTED) {
-        weft_raise_peak(&bound->peak_queued, is_insider ? weft_bound_queued(bound) : 0);
-        *pass = (struct weft_pass){.bound = bound, .was_charged = true};
+    if (block.admission == WEFT_ADMITTED)
         return 0;
-    }
     if (weft_submission_is_shut_out(submission))
         return weft_set_refuse(set, WEFT_ECLOSED);
     if (weft_token_cause(block.callers))
@@ -143,8 +144,7 @@ static int discard_oldest(struct weft_bound *bound, const struct weft_submission
     weft_pool_unhold(pool);
     if (evicted < count && weft_bound_is_exceeded(bound))
         return reject(submission);
-    weft_raise_peak(&bound->peak_queued,
-                    WEFT_MIN(weft_bound_queued(bound), (uint64_t)bound->max_queued));
+    pass->queued = WEFT_MIN(weft_bound_queued(bound), (uint64_t)bound->max_queued);
     return 0;
 }
 
@@ -238,8 +238,7 @@ int weft_bound_apply_policy(struct weft_bound *bound, struct weft_submission *su
         pass->runs_on_caller = true;
         return 0;
     case WEFT_FULL_OVERDRAW:
-        weft_bound_overdraw(bound, submission->count);
-        pass->bound = bound;
+        *pass = weft_bound_overdraw(bound, submission->count);
         return 0;
     }
     return weft_fail(WEFT_EINVAL, "on_full returned %d, not a weft_full_policy", (int)policy);

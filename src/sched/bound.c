@@ -76,20 +76,20 @@ bool weft_bound_could_hold(struct weft_bound *bound, size_t count) {
     return (int64_t)count <= bound->max_queued + workers(bound);
 }
 
-static bool take_room(struct weft_bound *bound, size_t count) {
+static bool take_room(struct weft_bound *bound, size_t count, struct weft_pass *pass) {
     uint64_t admitted = weft_load(&bound->admitted, SEQ_CST);
     int64_t queued;
     do {
         if (room_after(bound, admitted, &queued) < (int64_t)count)
             return false;
     } while (!weft_cas(&bound->admitted, &admitted, admitted + count, SEQ_CST));
-    weft_raise_peak(&bound->peak_queued, (uint64_t)WEFT_MAX(queued, 0) + count);
+    *pass = (struct weft_pass){.bound = bound, .queued = (uint64_t)WEFT_MAX(queued, 0) + count};
     return true;
 }
 
-void weft_bound_overdraw(struct weft_bound *bound, size_t count) {
+struct weft_pass weft_bound_overdraw(struct weft_bound *bound, size_t count) {
     weft_fetch_add(&bound->admitted, count, SEQ_CST);
-    weft_raise_peak(&bound->peak_queued, weft_bound_queued(bound));
+    return (struct weft_pass){.bound = bound, .queued = weft_bound_queued(bound)};
 }
 
 /* ---- The rate ---- */
@@ -125,7 +125,7 @@ static void refund_charge(struct weft_bound *bound, size_t count) {
 /* ---- Both ---- */
 
 enum weft_admission weft_bound_admit(struct weft_bound *bound, size_t count, bool needs_room,
-                                     weft_instant *due) {
+                                     weft_instant *due, struct weft_pass *pass) {
     if (bound->interval) {
         if (needs_room && room(bound) < (int64_t)count)
             return WEFT_NO_ROOM;
@@ -133,11 +133,12 @@ enum weft_admission weft_bound_admit(struct weft_bound *bound, size_t count, boo
             return WEFT_OVER_RATE;
     }
     if (!needs_room) {
-        weft_fetch_add(&bound->admitted, count, SEQ_CST);
-    } else if (!take_room(bound, count)) {
+        *pass = weft_bound_overdraw(bound, count);
+    } else if (!take_room(bound, count, pass)) {
         refund_charge(bound, count);
         return WEFT_NO_ROOM;
     }
+    pass->was_charged = true;
     return WEFT_ADMITTED;
 }
 
@@ -150,7 +151,7 @@ void weft_bound_refund(struct weft_bound *bound, size_t count, bool was_charged)
 }
 
 void weft_bound_readmit(struct weft_bound *bound) {
-    weft_bound_overdraw(bound, 1);
+    weft_raise_peak(&bound->peak_queued, weft_bound_overdraw(bound, 1).queued);
     weft_bound_check_watermarks(bound);
 }
 

@@ -38,14 +38,22 @@ static inline void weft_bound_destroy(struct weft_bound *bound) {
 
 enum weft_admission { WEFT_ADMITTED, WEFT_NO_ROOM, WEFT_OVER_RATE };
 
+/* What a bound has made of a submission. */
+struct weft_pass {
+    struct weft_bound *bound; /* if it has admitted it */
+    uint64_t queued;          /* with it; counts towards the peak if no other bound refuses it */
+    bool was_charged;         /* against the rate */
+    bool runs_on_caller;
+};
+
 /* Admits `count` tasks if it may. Over the rate, it sets `*due` to when it could; a caller that has
  * waited for that passes it in again, so that waking late does not lower the rate. Otherwise it
  * starts as WEFT_FOREVER. */
 enum weft_admission weft_bound_admit(struct weft_bound *bound, size_t count, bool needs_room,
-                                     weft_instant *due);
+                                     weft_instant *due, struct weft_pass *pass);
 
 /* Admits them regardless. */
-void weft_bound_overdraw(struct weft_bound *bound, size_t count);
+struct weft_pass weft_bound_overdraw(struct weft_bound *bound, size_t count);
 
 /* Undoes either. */
 void weft_bound_refund(struct weft_bound *bound, size_t count, bool was_charged);
