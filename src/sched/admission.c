@@ -145,8 +145,10 @@ static int submit_bounded(struct weft_submission *submission) {
     if (code == 0 && !passes[OF_GROUP].runs_on_caller)
         code = pass_bound(set->pool->set.bound, submission, &passes[OF_POOL]);
     bool runs_on_caller = passes[OF_GROUP].runs_on_caller || passes[OF_POOL].runs_on_caller;
-    if (runs_on_caller)
+    if (runs_on_caller) {
+        passes[OF_GROUP].was_charged = false; /* it needs no room, but counts against the rate */
         refund(passes, submission->count);
+    }
     for (int i = 0; code == 0 && i < PASSES; i++) {
         if (!passes[i].bound)
             continue;
