@@ -32,10 +32,24 @@ struct block {
     weft_instant due; /* by the rate */
     enum weft_admission admission;
     struct weft_pass *pass;
+    int refusal; /* why it has given up before its deadline */
 };
 
-static bool is_in_vain(const struct block *block) {
-    return weft_submission_is_shut_out(block->submission) || weft_token_cause(block->callers);
+/* A resize can make it so while it waits. */
+static bool is_too_large(const struct block *block) {
+    size_t count = block->submission->count;
+    return !weft_bound_could_burst(block->bound, count) ||
+           (block->needs_room && !weft_bound_could_hold(block->bound, count));
+}
+
+static bool is_in_vain(struct block *block) {
+    if (weft_submission_is_shut_out(block->submission))
+        block->refusal = WEFT_ECLOSED;
+    else if (is_too_large(block))
+        block->refusal = WEFT_EFULL;
+    else if (weft_token_cause(block->callers))
+        block->refusal = WEFT_ECANCELED;
+    return block->refusal != 0;
 }
 
 /* Also once the rate has a new time for it, so that the wait's timeout can follow. */
@@ -78,10 +92,6 @@ static int block_for(struct weft_bound *bound, const struct weft_submission *sub
     size_t count = submission->count;
     weft_duration timeout = bound->policy.timeout ? bound->policy.timeout : WEFT_FOREVER;
     bool is_insider = self->employer == set->pool || weft_scope_is_part_of(self->scope, set->pool);
-    if (!weft_bound_could_burst(bound, count) ||
-        (!is_insider && !weft_bound_could_hold(bound, count)))
-        return reject(submission);
-
     struct block block = {.bound = bound,
                           .submission = submission,
                           .callers = weft_current_token(),
@@ -96,13 +106,13 @@ static int block_for(struct weft_bound *bound, const struct weft_submission *sub
         weft_token_while_watching(&set->token, &bound->room, await_watching_caller, &block);
     if (block.admission == WEFT_ADMITTED)
         return 0;
-    if (weft_submission_is_shut_out(submission))
+    if (block.refusal == WEFT_ECLOSED)
         return weft_set_refuse(set, WEFT_ECLOSED);
-    if (weft_token_cause(block.callers))
+    if (block.refusal == WEFT_ECANCELED)
         return weft_check();
-    if (weft_os_now() < block.deadline) /* it was closed, and has been restarted */
-        return weft_set_refuse(set, WEFT_ECLOSED);
     reject(submission);
+    if (block.refusal == WEFT_EFULL)
+        return WEFT_EFULL;
     weft_set_count(set, submission->level, WEFT_BLOCKED_TOO_LONG, count);
     return weft_fail(WEFT_ETIMEDOUT, "'%s' %s for %lld ns", bound->set->name,
                      block.admission == WEFT_NO_ROOM ? "had no room" : "was over its rate",
