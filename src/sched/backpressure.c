@@ -139,20 +139,39 @@ static bool evict(struct weft_set *set, const struct weft_level *highest) {
     return false;
 }
 
+/* Spares the queue from a batch that would be refused halfway through its evictions. */
+static bool has_enough_to_evict(struct weft_bound *bound,
+                                const struct weft_submission *submission) {
+    weft_pool *pool = bound->set->pool;
+    uint64_t evictable = 0;
+    if (bound->set->group) {
+        evictable = weft_excess(weft_bound_queued(bound), submission->count);
+    } else {
+        WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool) & ~(submission->level->bit - 1)) {
+            struct weft_counts counts = {0};
+            weft_level_read(level, &counts);
+            evictable += weft_queued(&counts);
+        }
+    }
+    return evictable >= submission->count || evictable >= weft_bound_overdraft(bound);
+}
+
 /* It is admitted first, or another submit could take the room that it makes. */
 static int discard_oldest(struct weft_bound *bound, const struct weft_submission *submission,
                           struct weft_pass *pass) {
     weft_pool *pool = bound->set->pool;
     size_t count = submission->count;
-    if (!weft_bound_could_hold(bound, count) || !admit_beyond(bound, count, pass))
+    if (!weft_bound_could_hold(bound, count) || !admit_beyond(bound, count, pass) ||
+        (count > 1 && !has_enough_to_evict(bound, submission)))
         return reject(submission);
     weft_pool_hold(pool);
     size_t evicted = 0;
-    while (evicted < count && weft_bound_is_exceeded(bound) && evict(bound->set, submission->level))
+    while (evicted < count && weft_bound_overdraft(bound) > 0 &&
+           evict(bound->set, submission->level))
         evicted++;
     weft_workers_notify_if_work(pool); /* what it passed over was out of sight meanwhile */
     weft_pool_unhold(pool);
-    if (evicted < count && weft_bound_is_exceeded(bound))
+    if (evicted < count && weft_bound_overdraft(bound) > 0)
         return reject(submission);
     pass->queued = WEFT_MIN(weft_bound_queued(bound), (uint64_t)bound->max_queued);
     return 0;

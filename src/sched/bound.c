@@ -63,8 +63,8 @@ static int64_t room(struct weft_bound *bound) {
     return room_after(bound, weft_load(&bound->admitted, SEQ_CST), &(int64_t){0});
 }
 
-bool weft_bound_is_exceeded(struct weft_bound *bound) {
-    return room(bound) < 0;
+uint64_t weft_bound_overdraft(struct weft_bound *bound) {
+    return weft_excess(0, (uint64_t)room(bound));
 }
 
 uint64_t weft_bound_queued(struct weft_bound *bound) {

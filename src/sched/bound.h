@@ -63,7 +63,8 @@ void weft_bound_refund(struct weft_bound *bound, size_t count, bool was_charged)
 bool weft_bound_could_hold(struct weft_bound *bound, size_t count);
 bool weft_bound_could_burst(const struct weft_bound *bound, size_t count);
 
-bool weft_bound_is_exceeded(struct weft_bound *bound);
+/* How many it holds beyond its capacity. */
+uint64_t weft_bound_overdraft(struct weft_bound *bound);
 uint64_t weft_bound_queued(struct weft_bound *bound);
 
 /* After a change to how many are queued, under no lock: calls the hooks that are due. */
