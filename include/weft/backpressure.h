@@ -29,7 +29,8 @@ typedef enum {
     WEFT_FULL_REFUSE,
     /* The submit waits for room. It fails with WEFT_ETIMEDOUT after `timeout`, with WEFT_ECLOSED if
      * that happens meanwhile, or with the calling task's cancellation. A caller that might be
-     * waiting for itself overdraws instead: any task of the pool, and the timer thread. */
+     * waiting for itself overdraws instead: any task of the pool, which still waits for the rate,
+     * and the timer thread. */
     WEFT_FULL_BLOCK,
     /* The oldest queued task of the lowest level is discarded, though never one of a higher level
      * than the new task's. Its outcome is WEFT_ECANCELED, which the next wait on its pool or group
@@ -38,7 +39,7 @@ typedef enum {
     WEFT_FULL_DISCARD_OLDEST,
     /* The submit runs the task itself, ahead of the queue, and returns 0. In all else it is an
      * accepted task. One that has to wait its turn, in a group with a `max_running` or after a
-     * `delay`, blocks instead. */
+     * `delay`, blocks instead. So does one whose caller is low on stack, or is the timer thread. */
     WEFT_FULL_RUN_ON_CALLER,
     /* The task is accepted anyway. */
     WEFT_FULL_OVERDRAW

@@ -252,7 +252,8 @@ static weft_full_policy ask(struct weft_bound *bound, const struct weft_submissi
 int weft_bound_apply_policy(struct weft_bound *bound, struct weft_submission *submission,
                             bool is_over_rate, struct weft_pass *pass) {
     weft_full_policy policy = ask(bound, submission, is_over_rate);
-    if (policy == WEFT_FULL_RUN_ON_CALLER && !can_run_on_caller(submission))
+    if (policy == WEFT_FULL_RUN_ON_CALLER &&
+        (weft_on_timer_thread() || !can_run_on_caller(submission)))
         policy = WEFT_FULL_BLOCK;
     if (policy == WEFT_FULL_BLOCK && weft_on_timer_thread())
         policy = WEFT_FULL_OVERDRAW;
