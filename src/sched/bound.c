@@ -52,15 +52,15 @@ static int64_t workers(const struct weft_bound *bound) {
 }
 
 /* How many more may be admitted after so many. Free workers add to the free places in the queue. */
-static int64_t room_after(struct weft_bound *bound, uint64_t admitted, int64_t *queued) {
-    *queued = (int64_t)(admitted - weft_load(&bound->dequeued, SEQ_CST));
+static int64_t room_after(struct weft_bound *bound, uint64_t admitted) {
+    int64_t queued = (int64_t)(admitted - weft_load(&bound->dequeued, SEQ_CST));
     int64_t held = (int64_t)(admitted - weft_load(&bound->released, SEQ_CST));
     bool is_paused = weft_pool_flags(bound->set->pool) & WEFT_PAUSED;
-    return bound->max_queued - (is_paused ? *queued : WEFT_MIN(*queued, held - workers(bound)));
+    return bound->max_queued - (is_paused ? queued : WEFT_MIN(queued, held - workers(bound)));
 }
 
 static int64_t room(struct weft_bound *bound) {
-    return room_after(bound, weft_load(&bound->admitted, SEQ_CST), &(int64_t){0});
+    return room_after(bound, weft_load(&bound->admitted, SEQ_CST));
 }
 
 uint64_t weft_bound_overdraft(struct weft_bound *bound) {
@@ -76,20 +76,25 @@ bool weft_bound_could_hold(struct weft_bound *bound, size_t count) {
     return (int64_t)count <= bound->max_queued + workers(bound);
 }
 
+/* Tasks leave meanwhile, so a count from before the admission could be more than ever were queued.
+ */
+static struct weft_pass pass_after(struct weft_bound *bound, uint64_t admitted) {
+    uint64_t queued = weft_excess(admitted, weft_load(&bound->dequeued, RELAXED));
+    return (struct weft_pass){.bound = bound, .queued = queued};
+}
+
 static bool take_room(struct weft_bound *bound, size_t count, struct weft_pass *pass) {
     uint64_t admitted = weft_load(&bound->admitted, SEQ_CST);
-    int64_t queued;
     do {
-        if (room_after(bound, admitted, &queued) < (int64_t)count)
+        if (room_after(bound, admitted) < (int64_t)count)
             return false;
     } while (!weft_cas(&bound->admitted, &admitted, admitted + count, SEQ_CST));
-    *pass = (struct weft_pass){.bound = bound, .queued = (uint64_t)WEFT_MAX(queued, 0) + count};
+    *pass = pass_after(bound, admitted + count);
     return true;
 }
 
 struct weft_pass weft_bound_overdraw(struct weft_bound *bound, size_t count) {
-    weft_fetch_add(&bound->admitted, count, SEQ_CST);
-    return (struct weft_pass){.bound = bound, .queued = weft_bound_queued(bound)};
+    return pass_after(bound, weft_fetch_add(&bound->admitted, count, SEQ_CST) + count);
 }
 
 /* ---- The rate ---- */
