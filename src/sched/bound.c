@@ -155,7 +155,13 @@ void weft_bound_refund(struct weft_bound *bound, size_t count, bool was_charged)
     weft_bound_check_watermarks(bound);
 }
 
-void weft_bound_readmit(struct weft_bound *bound) {
+void weft_bound_requeue(struct weft_bound *bound) {
+    weft_fetch_sub(&bound->dequeued, 1, SEQ_CST);
+    weft_raise_peak(&bound->peak_queued, weft_bound_queued(bound));
+    weft_bound_check_watermarks(bound);
+}
+
+void weft_bound_admit_late(struct weft_bound *bound) {
     weft_raise_peak(&bound->peak_queued, weft_bound_overdraw(bound, 1).queued);
     weft_bound_check_watermarks(bound);
 }

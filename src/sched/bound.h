@@ -83,8 +83,9 @@ static inline void weft_bounds_apply(struct weft_set *set, void (*step)(struct w
         step(set->pool->set.bound);
 }
 
-/* A task that is to be tried again. */
-void weft_bound_readmit(struct weft_bound *bound);
+/* For a task that is to be tried again. The second is for one that ran without being admitted. */
+void weft_bound_requeue(struct weft_bound *bound);
+void weft_bound_admit_late(struct weft_bound *bound);
 
 static inline void weft_bounds_begin_run(struct weft_set *set) {
     weft_bounds_apply(set, weft_bound_dequeue);

@@ -186,12 +186,18 @@ static void leave_places(struct weft_runner *runner) {
         weft_bounds_end_run(runner->set);
 }
 
+static void keep_places_for_retry(struct weft_runner *runner) {
+    bool is_admitted = runner->kind == WEFT_RUNS;
+    if (is_admitted)
+        weft_self()->station->has_place = false;
+    weft_bounds_apply(runner->set, is_admitted ? weft_bound_requeue : weft_bound_admit_late);
+}
+
 static void conclude(struct weft_runner *runner, struct weft_details *details, int code) {
     struct weft_set *set = runner->set;
     const weft_error *error = code || weft_local()->error ? weft_last_error_claim(code) : NULL;
     if (error && details->terms && weft_terms_plan_retry(details->terms, set, error)) {
-        weft_bounds_apply(set, weft_bound_readmit);
-        leave_places(runner);
+        keep_places_for_retry(runner);
         weft_set_count(set, runner->level, WEFT_RETRIED, 1);
         put_off(runner);
         weft_terms_park(details->terms, set, runner->level);
