@@ -24,6 +24,10 @@ static inline bool weft_sampler_skips(struct weft_sampler *sampler) {
 /* Returns how many the pick stands for. */
 uint32_t weft_sampler_pick(struct weft_sampler *sampler, weft_instant now);
 
+/* Skipping reads no clock, so it cannot tell that a fast stream has ended. This does, and starts
+ * afresh. It is for a thread that has the time at hand. */
+void weft_sampler_refresh(struct weft_sampler *sampler, weft_instant now);
+
 /* Scrambles the bits of a value that is not quite predictable, such as a time. */
 static inline uint32_t weft_scramble(uint64_t value) {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;

@@ -61,6 +61,13 @@ static inline struct weft_detail_local *weft_local(void) {
     return WEFT_LOCAL(weft_detail_this_thread);
 }
 
+/* For a thread that has found a pool's workers idle: its tasks may have become few. */
+static inline void weft_thread_refresh_samplers(weft_instant now) {
+    struct weft_thread *self = weft_self();
+    for (size_t i = 0; i < sizeof self->samplers / sizeof *self->samplers; i++)
+        weft_sampler_refresh(&self->samplers[i], now);
+}
+
 int weft_thread_register_now(void);
 
 /* Lists the calling thread until it ends, when its last error is released. Returns 0 or an errno

@@ -4,9 +4,11 @@
  * up nobody: until it has finished, others just do the same. ---- */
 
 static void call(struct weft_station *station) {
-    weft_store(&station->woken_at, weft_os_now(), RELAXED);
+    weft_instant now = weft_os_now();
+    weft_store(&station->woken_at, now, RELAXED);
     weft_store(&station->asleep, false, RELAXED);
     weft_os_wake_one(&station->asleep);
+    weft_thread_refresh_samplers(now);
 }
 
 /* For each level that has work, one worker that serves it. That one passes on what it leaves. */

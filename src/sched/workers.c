@@ -30,6 +30,7 @@ static int start_worker(weft_pool *pool, unsigned role) {
     weft_fetch_add(&pool->threads, 1, RELAXED);
     weft_duties_enroll(station, role);
     weft_unlock(&pool->lock);
+    weft_thread_refresh_samplers(WEFT_FOREVER); /* their streams may have gone to another pool */
 
     weft_os_thread_config config = {weft_worker_main, station, pool->name, pool->config.stack_size,
                                     pool->cpus};

@@ -93,11 +93,6 @@ END_TEST
 
 /* ---- Idle groups ---- */
 
-static int store_thread_id(void *id) {
-    *(int *)id = thread_id();
-    return 0;
-}
-
 START_TEST(a_million_idle_groups_wake_nobody_and_are_small) {
     enum { GROUPS = SCALED(1000000), MOST_BYTES = 768 };
     use_test_allocator();

@@ -53,6 +53,7 @@ int count_run(void *counter); /* an atomic_uint, raised without ordering */
 int raise_latch(void *latch);
 int await_latch(void *latch);
 int store_thread(void *thread);    /* a pthread_t */
+int store_thread_id(void *id);     /* an int; see thread_id */
 int await_cancel(void *started);   /* raises that latch, then returns weft_check's first code */
 int fail_and_keep(void *error);    /* fails with TASK_FAILURE; keeps it in a const weft_error * */
 int fail_plainly(void *unused);    /* fails with TASK_FAILURE and TASK_MESSAGE */

@@ -40,6 +40,11 @@ int store_thread(void *thread) {
     return 0;
 }
 
+int store_thread_id(void *id) {
+    *(int *)id = thread_id();
+    return 0;
+}
+
 int await_cancel(void *started) {
     latch_raise(started);
     EVENTUALLY(weft_check() != 0);
