@@ -4,6 +4,10 @@
  *     weft_submit_at(pool, WEFT_REALTIME, answer, request);
  *     weft_submit_at(pool, WEFT_BACKGROUND, compact, table);
  *
+ * There is one exception. If a pool has several workers, and one of them has emptied a level 64
+ * times in close succession, with tasks of under 150 ns, it lets more gather there for 8 us, or for
+ * four tasks of a lower level if that is longer.
+ *
  * A group or a task's config can name a level too. Runs, jobs and loop bodies have their task's;
  * tasks and groups that it makes do not inherit it. */
 #ifndef WEFT_PRIORITY_H

@@ -72,8 +72,11 @@ static bool run_at(struct weft_worker *worker, struct weft_level *level) {
     if (weft_pool_limit(worker->pool) == 1) {
         took = take_in_order(worker, level);
     } else {
-        took = take_from_queue(worker, level, weft_shelf_stamp(&lane->shelf), UINT64_MAX) ||
-               take_from_shelf(worker, level, &lane->shelf);
+        took = take_from_queue(worker, level, weft_shelf_stamp(&lane->shelf), UINT64_MAX);
+        if (took && claim->count < worker->pace.batch_size &&
+            weft_pool_used(worker->pool) != level->bit)
+            worker->drained = level->bit;
+        took = took || take_from_shelf(worker, level, &lane->shelf);
         if (!took && run_any_job(worker, level->bit, false))
             return true;
         took = took || take_from_shelf(worker, level, oldest_shelf(worker, level)) ||
@@ -105,7 +108,8 @@ static struct weft_level *level_to_serve(weft_pool *pool, weft_priorities levels
 
 bool weft_worker_run_something(struct weft_worker *worker, bool thorough) {
     weft_pool *pool = worker->pool;
-    weft_priorities levels = weft_station_serves(worker->station) & weft_pool_used(pool);
+    weft_priorities levels = weft_worker_levels(worker) & weft_pool_used(pool);
+    worker->drained = 0;
     if (WEFT_UNLIKELY(weft_pool_flags(pool) & WEFT_PAUSED)) {
         if (!weft_station_serves(worker->station) ||
             !weft_finishing_groups_take(pool, &worker->claim))

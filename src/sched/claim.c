@@ -21,12 +21,14 @@ static void offer_claim(struct weft_worker *worker, unsigned kept) {
         weft_group_call_helpers(worker->claim.set->group);
 }
 
-static bool must_change_level(struct weft_worker *worker, struct weft_level *level) {
+static inline bool must_change_level(struct weft_worker *worker, struct weft_level *level,
+                                     unsigned ended) {
     weft_priorities serves = weft_station_serves(worker->station);
     weft_priorities ahead =
         weft_load(&level->ahead, RELAXED) & weft_pool_used(worker->pool) & serves;
-    return !(serves & level->bit) ||
-           (WEFT_UNLIKELY(ahead) && weft_pool_has_work(worker->pool, ahead, false));
+    if (WEFT_UNLIKELY(ahead))
+        ahead &= ~weft_pace_resting(&worker->pace, ended);
+    return !(serves & level->bit) || (ahead && weft_pool_has_work(worker->pool, ahead, false));
 }
 
 void weft_worker_run_claim(struct weft_worker *worker, bool goes_on_with_batch) {
@@ -52,7 +54,7 @@ void weft_worker_run_claim(struct weft_worker *worker, bool goes_on_with_batch) 
         flags = weft_pool_flags(pool);
         bool goes_on = batched && (is_stopped(set) ||
                                    (!(flags & WEFT_PAUSED) && !weft_pool_is_overstaffed(pool) &&
-                                    !must_change_level(worker, level)));
+                                    !must_change_level(worker, level, ended)));
         entry = goes_on ? weft_batch_next(batch) : NULL;
     }
     weft_frame_leave(&runner.frame);

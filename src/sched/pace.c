@@ -28,6 +28,8 @@ bool weft_pace_lap(struct weft_pace *pace, unsigned count) {
             pace->batch_size = WEFT_MIN(2 * pace->batch_size, WEFT_BATCH_SIZE);
     }
     pace->last_lap = now;
+    if (now >= pace->rest_ends)
+        pace->resting = 0;
     return now >= pace->next_patrol;
 }
 
@@ -51,6 +53,19 @@ void weft_pace_let_tasks_gather(struct weft_pace *pace, const weft_atomic_u32 *w
             return;
         }
     }
+}
+
+void weft_pace_drained(struct weft_pace *pace, weft_priorities level) {
+    enum { STREAM = WEFT_TUNED(64, 8), LONGEST_GAP = 4 * LONGEST_PAUSE };
+    weft_instant now = pace->last_lap;
+    bool goes_on = pace->tasks_are_tiny && now - pace->last_drain < LONGEST_GAP;
+    pace->drains = goes_on ? WEFT_MIN(pace->drains + 1, STREAM) : 0;
+    pace->last_drain = now;
+    if (pace->drains < STREAM)
+        return;
+    if (!pace->resting)
+        pace->rest_ends = now + LONGEST_PAUSE;
+    pace->resting |= level;
 }
 
 weft_duration weft_pace_time_to_doze(struct weft_pace *pace, uint64_t epoch, bool ran) {

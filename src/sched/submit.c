@@ -158,7 +158,8 @@ static uint64_t fence_queue(struct weft_level *level) {
     return WEFT_MAX(fence_end, end);
 }
 
-static inline uint64_t next_stamp(struct weft_level *level, const struct weft_station *station) {
+static WEFT_ALWAYS_INLINE uint64_t next_stamp(struct weft_level *level,
+                                              const struct weft_station *station) {
     bool order_shows = station && weft_pool_limit(level->pool) == 1;
     return weft_stamp(order_shows ? fence_queue(level) : weft_level_end(level), !station);
 }
@@ -214,7 +215,7 @@ static int shelve_solo(const struct weft_submission *submission, struct weft_sta
 
 /* Tasks from outside take their place in the level's order through a ticket. A run of them to one
  * group shares the first one's. */
-static void issue_ticket(weft_group *group, uint64_t stamp) {
+static inline void issue_ticket(weft_group *group, uint64_t stamp) {
     uint64_t end = weft_load(&group->ticket_end, ACQUIRE);
     if (end == weft_level_end(group->level) && weft_load(&group->spent_end, SEQ_CST) < end)
         return;

@@ -5,7 +5,7 @@
 #include "sched/sleep.h"
 
 static bool sees_work(struct weft_worker *worker, bool thorough) {
-    return weft_pool_has_work(worker->pool, weft_station_serves(worker->station), thorough);
+    return weft_pool_has_work(worker->pool, weft_worker_levels(worker), thorough);
 }
 
 /* Turns a searching worker into a running one, if the pool has room. */
@@ -29,6 +29,8 @@ static void run_while_there_is_work(struct weft_worker *worker, bool thorough) {
     while (weft_worker_run_something(worker, thorough) && !weft_pool_is_overstaffed(pool) &&
            sees_work(worker, false)) {
         thorough = weft_pace_lap(&worker->pace, worker->claim.count);
+        if (WEFT_UNLIKELY(worker->drained))
+            weft_pace_drained(&worker->pace, worker->drained);
         if (!thorough)
             continue;
         weft_worker_patrol(worker);

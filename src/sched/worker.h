@@ -10,7 +10,8 @@ struct weft_worker {
     struct weft_station *station;
     struct weft_pace pace;
     enum { WEFT_RAN_TASK, WEFT_RAN_JOB, WEFT_RAN_LAZY_JOB } last_work;
-    unsigned last_shelf; /* its station's number */
+    weft_priorities drained; /* the level whose queue its last claim emptied, if that may rest */
+    unsigned last_shelf;     /* its station's number */
     struct weft_claim claim;
 };
 
@@ -18,6 +19,11 @@ struct weft_worker {
 static inline bool weft_pool_is_overstaffed(weft_pool *pool) {
     uint64_t activity = weft_activity(pool);
     return weft_running(activity) > weft_pool_limit(pool) && !(activity & WEFT_ASSIGNED);
+}
+
+/* The levels that it takes work from now. */
+static inline weft_priorities weft_worker_levels(struct weft_worker *worker) {
+    return weft_station_serves(worker->station) & ~worker->pace.resting;
 }
 
 /* ---- choose.c ---- */
