@@ -189,7 +189,9 @@ static int shut_down(weft_group *group) {
 }
 
 void weft_group_fail(weft_group *group, const weft_error *failure) {
-    if (weft_token_cause(&group->set.token))
+    /* A restart may undo the pool's cancel, so that excuses only a task that passes it on. */
+    if (weft_load(&group->set.token.reason, RELAXED) ||
+        weft_error_code(weft_token_cause(&group->set.token)) == weft_error_code(failure))
         return;
     const weft_error *reason =
         weft_error_make(&(weft_error_config){.cause = failure}, WEFT_ECANCELED,

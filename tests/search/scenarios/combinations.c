@@ -1,19 +1,36 @@
 /* Places where options meet each other, or stops and pauses. The random programs led to them. */
 #include "kit.h"
 
-static weft_group *group_with(weft_pool *pool, const weft_group_config *config) {
-    weft_group *group;
-    OK(weft_group_create(&group, pool, config));
-    return group;
-}
-
 /* The turn has ended by the time that the task does, so only the handle keeps the group. */
 SCENARIO(limited_group_is_freed_as_its_last_task_ends) {
     weft_pool *pool = NEW_POOL(.max_workers = 2);
-    weft_group *group = group_with(pool, &(weft_group_config){.max_running = 2});
+    weft_group *group = new_group_with(pool, &(weft_group_config){.max_running = 2});
     int runs = 0;
     OK(weft_group_submit(group, count_run, &runs));
     OK(weft_group_destroy(group));
     SIM_CHECK_EQ(runs, 1);
+    OK(weft_pool_destroy(pool));
+}
+
+static int fail_once_canceled(void *started_latch) {
+    SIM_CHECK_EQ(await_cancel(started_latch), WEFT_ECANCELED);
+    return 7;
+}
+
+/* A restart undoes the pool's cancel, but not the group's own failure. */
+SCENARIO(group_fails_fast_while_its_pool_is_canceled) {
+    weft_pool *pool = NEW_POOL(.max_workers = 1);
+    weft_group *group = new_group_with(pool, &(weft_group_config){.fail_fast = true});
+    bool only_passes_cancel_on = sim_random(2);
+    sim_latch started = {0};
+    OK(weft_group_submit(group, only_passes_cancel_on ? await_cancel : fail_once_canceled,
+                         &started));
+    sim_latch_wait(&started, 1);
+    weft_pool_cancel(pool);
+    OK(weft_pool_restart(pool));
+    int runs = 0;
+    SIM_CHECK_EQ(weft_group_submit(group, count_run, &runs),
+                 only_passes_cancel_on ? 0 : WEFT_ECLOSED);
+    SIM_CHECK_EQ(weft_group_destroy(group), only_passes_cancel_on ? WEFT_ECANCELED : 7);
     OK(weft_pool_destroy(pool));
 }
