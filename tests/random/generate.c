@@ -1,12 +1,15 @@
-/* Makes programs that are legal and that end, under any schedule. Three rules see to that:
+/* Makes programs that are legal and that end, under any schedule. Four rules see to that:
  *
  * - Shared sets are ranked by number, and code waits only for those above every set that it is
  *   part of. The tasks of a scoped group inherit their creator's rank. So waits form no cycle.
  * - Code that pauses a pool makes no untimed wait until it has resumed or destroyed it.
+ * - A submit that may block for good is a wait for the pool, unless it comes from inside and so
+ *   overdraws. Tasks that may run on their submitter are bound by its rank and its pause too.
  * - Pools are destroyed in order, and a task uses no pool before its own, except through a shared
  *   group. Those are destroyed last. */
+#include "dice.h"
+#include "options.h"
 #include "platform.h"
-#include "program.h"
 
 /* What the code being generated may do. */
 struct place {
@@ -20,27 +23,12 @@ struct place {
 
 enum { MAX_DEPTH = 4 };
 
-static uint64_t state;
 static int op_limit, shared_count, rank_of[MAX_SETS];
 static unsigned width, failure_percent;
 static unsigned weights[OP_SLEEP + 1], total_weight;
 
-static unsigned below(unsigned bound) {
-    state = state * 6364136223846793005U + 1442695040888963407U;
-    uint64_t mixed = (state ^ state >> 29) * 0xff51afd7ed558ccdU;
-    return (unsigned)(mixed >> 32) % bound;
-}
-
-static bool one_in(unsigned count) {
-    return below(count) == 0;
-}
-
 static int greater(int a, int b) {
     return a > b ? a : b;
-}
-
-static weft_duration short_time(void) {
-    return (weft_duration)1 << below(20);
 }
 
 static struct op *add(struct place *at, enum op_kind kind, int set) {
@@ -86,11 +74,32 @@ static bool may_block(const struct place *at) {
     return !program.one_worker || at->rank == NO_SET;
 }
 
+static bool is_within(const struct place *at, int set) {
+    return is_inside(&(struct op){.kind = OP_WAIT, .parent = at->code}, set);
+}
+
 static bool may_wait(const struct place *at, int set, bool timed) {
-    if (is_inside(&(struct op){.kind = OP_WAIT, .parent = at->code}, set))
+    if (is_within(at, set))
         return one_in(4); /* refused at once */
     bool is_above = set < SHARED_SETS ? at->rank < set : at->rank <= rank_of[set];
     return is_above && may_block(at) && (timed || !at->pausing);
+}
+
+/* A task that cannot run on its submitter blocks it instead. */
+#define BLOCKING (POLICY(BLOCK) | POLICY(RUN_ON_CALLER))
+
+static bool blocks_for_good(int set) {
+    const struct set_options *options = &program.sets[set];
+    return (options->policies & BLOCKING) && options->backpressure.timeout == 0;
+}
+
+static bool may_submit(const struct place *at, int set) {
+    int pool = program.pool_of[set];
+    if (!(policies_of(set) & BLOCKING) || is_within(at, pool))
+        return true;
+    if (blocks_for_good(set) || blocks_for_good(pool))
+        return may_wait(at, pool, false);
+    return may_block(at);
 }
 
 /* ---- Operations ---- */
@@ -100,6 +109,8 @@ static void add_ops(struct place *at, unsigned count);
 static struct op *add_code(struct place *at, enum op_kind kind, int set) {
     struct op *code = add(at, kind, set);
     code->fails = below(100) < failure_percent;
+    if (at->code->with.max_attempts)
+        code->fails = below(MAX_ATTEMPTS + 1);
     struct place inner = within(at, code);
     if (++inner.depth < MAX_DEPTH)
         add_ops(&inner, below(at->depth == 0 ? 4 : 3));
@@ -108,16 +119,23 @@ static struct op *add_code(struct place *at, enum op_kind kind, int set) {
 
 static struct place place_of_tasks(const struct place *at, struct op *submit) {
     int set = submit->set;
+    bool is_nested = may_run_on_caller(submit);
     return (struct place){.code = submit,
-                          .rank = rank_of[set],
+                          .rank = greater(rank_of[set], is_nested ? at->rank : NO_SET),
+                          .pausing = is_nested && at->pausing,
                           .first_pool = program.pool_of[set],
                           .scoped = set < SHARED_SETS ? NO_SET : set,
                           .depth = at->depth};
 }
 
 static void add_submit(struct place *at, int set) {
+    if (!may_submit(at, set))
+        return;
     struct op *submit = add(at, OP_SUBMIT, set);
     submit->form = one_in(3) ? SUBMIT_PLAIN : below(SUBMIT_FORMS);
+    if ((uses(TOKENS) || uses(TIMING) || uses(RETRIES)) && one_in(4))
+        submit->form = SUBMIT_WITH;
+    choose_submit_options(submit);
     if (submit->form == SUBMIT_COPY || submit->form == SUBMIT_WITH_COPY)
         submit->size = (unsigned)sizeof(int) + below(100);
     unsigned count = submit->form == SUBMIT_BATCH ? 1 + below(one_in(4) ? 40 : 4) : 1;
@@ -163,7 +181,7 @@ static void add_call(struct place *at, enum op_kind kind, int pool) {
 
 static void add_destroy(struct place *at, int set, bool from_inside) {
     struct op *destroy = add(at, OP_DESTROY, set);
-    if (from_inside) {
+    if (from_inside && may_submit(at, set)) {
         struct place tasks = place_of_tasks(at, destroy);
         add_code(&tasks, OP_TASK, set)->form = one_in(2) ? TASK_DESTROYS : TASK_HOOK_DESTROYS;
     }
@@ -174,11 +192,19 @@ static void add_scoped_group(struct place *at, int pool) {
     int outer = at->scoped;
     program.pool_of[group] = pool;
     rank_of[group] = greater(at->rank, pool);
+    choose_group_options(group);
     add(at, OP_CREATE, group);
     at->scoped = group;
     add_submit(at, group);
     add_ops(at, below(4));
-    add_destroy(at, group, one_in(4));
+    if (program.sets[group].measure && one_in(2)) {
+        add(at, OP_WAIT, group)->duration = WEFT_FOREVER;
+        add(at, OP_STATS, group);
+    }
+    if (one_in(5))
+        add(at, OP_RELEASE, group);
+    else
+        add_destroy(at, group, one_in(4));
     at->scoped = outer;
 }
 
@@ -199,6 +225,12 @@ static void add_resize(struct place *at, int pool) {
     resize->least = one_in(2) ? 0 : below(resize->size < 8 ? resize->size + 1 : 8);
 }
 
+static void add_assign(struct place *at, int pool) {
+    struct op *assign = add(at, OP_ASSIGN, pool);
+    assign->size = below(pool_config_of(pool)->max_workers + one_in(8));
+    assign->least = 1 + below((1U << level_count(pool)) - 1);
+}
+
 static void add_pool_op(struct place *at, enum op_kind kind, int pool) {
     if (kind == OP_RUN || kind == OP_LOOP) {
         if (!program.one_worker || at->rank == NO_SET || program.pool_count == 1)
@@ -210,6 +242,8 @@ static void add_pool_op(struct place *at, enum op_kind kind, int pool) {
         add_pause(at, pool, true);
     } else if (kind == OP_RESIZE) {
         add_resize(at, pool);
+    } else if (kind == OP_ASSIGN) {
+        add_assign(at, pool);
     } else if (may_wait(at, pool, false)) {
         add(at, OP_RESTART, pool);
     }
@@ -242,6 +276,8 @@ static void add_op(struct place *at) {
             add(at, OP_WAIT, set)->duration = timed ? short_time() - 1 : WEFT_FOREVER;
     } else if (kind == OP_CLOSE || kind == OP_SHUTDOWN || kind == OP_CANCEL) {
         add_stop(at, kind, set);
+    } else if (kind == OP_REVOKE) {
+        add(at, OP_REVOKE, NO_SET)->with.token = 1 + below(MAX_TOKENS);
     } else if (kind == OP_SLEEP) {
         add(at, OP_SLEEP, NO_SET)->duration = short_time() - 1;
     } else if (pool != NO_SET) {
@@ -259,13 +295,15 @@ static void add_ops(struct place *at, unsigned count) {
 /* Each program leaves some kinds out, so that the others meet more often. */
 static void choose_mix(void) {
     static const unsigned usual[OP_SLEEP + 1] = {
-        [OP_RUN] = 3,   [OP_FORK] = 4,    [OP_LOOP] = 3,   [OP_CREATE] = 5,
-        [OP_WAIT] = 10, [OP_CLOSE] = 1,   [OP_CANCEL] = 2, [OP_SHUTDOWN] = 2,
-        [OP_PAUSE] = 2, [OP_RESTART] = 1, [OP_SLEEP] = 4,  [OP_RESIZE] = 3};
+        [OP_RUN] = 3,   [OP_FORK] = 4,   [OP_LOOP] = 3,     [OP_CREATE] = 5, [OP_WAIT] = 10,
+        [OP_CLOSE] = 1, [OP_CANCEL] = 2, [OP_SHUTDOWN] = 2, [OP_PAUSE] = 2,  [OP_RESTART] = 1,
+        [OP_SLEEP] = 4, [OP_RESIZE] = 3, [OP_ASSIGN] = 3,   [OP_REVOKE] = 2};
     static const unsigned failure_percents[] = {0, 10, 30, 90};
     bool stops = one_in(2) || (!program.one_worker && one_in(3));
     for (unsigned kind = 0; kind <= OP_SLEEP; kind++) {
         bool left_out = one_in(3) || (kind == OP_RESIZE && program.one_worker) ||
+                        (kind == OP_ASSIGN && !uses(LEVELS)) ||
+                        (kind == OP_REVOKE && !uses(TOKENS)) ||
                         (kind >= OP_CLOSE && kind <= OP_CANCEL && !stops);
         weights[kind] = kind == OP_SUBMIT ? 16 : left_out ? 0 : usual[kind];
         total_weight += weights[kind];
@@ -288,6 +326,8 @@ static void choose_pools(bool wide) {
         rank_of[set] = set;
     }
     program.set_count = SHARED_SETS;
+    for (int set = 0; set < shared_count; set++)
+        is_pool(set) ? choose_pool_options(set) : choose_group_options(set);
 }
 
 static void add_share(struct place *at, unsigned size) {
@@ -300,8 +340,9 @@ static void add_rest(struct place *main) {
     for (unsigned round = program.pool_count > 1 ? MAX_DEPTH + 1 : 1; round > 0; round--)
         for (int pool = 0; pool < shared_count; pool += SETS_PER_POOL)
             add(main, OP_WAIT, pool)->duration = WEFT_FOREVER;
-    for (int pool = 0; pool < shared_count; pool += SETS_PER_POOL)
-        add(main, OP_STATS, pool);
+    for (int set = 0; set < shared_count; set++)
+        if (is_pool(set) || program.sets[set].measure)
+            add(main, OP_STATS, set);
 }
 
 static void add_ending(struct place *main, unsigned size, bool rests) {
@@ -323,9 +364,11 @@ static void add_ending(struct place *main, unsigned size, bool rests) {
 }
 
 void program_generate(uint64_t seed, unsigned size, enum shape shape) {
-    state = seed * 0x9e3779b97f4a7c15U;
+    dice_seed(seed);
     program.one_worker = shape == SHAPE_ONE_WORKER;
     program.ordered_clock = one_in(2);
+    choose_features(shape);
+    choose_tokens();
     choose_pools(shape == SHAPE_WIDE);
     choose_mix();
 

@@ -1,7 +1,5 @@
 #include "history.h"
 
-#include "os/os.h"
-
 static struct record records[MAX_OPS];
 
 struct record *record_of(const struct op *op) {
@@ -44,6 +42,11 @@ bool precedes(const struct op *a, const struct op *b) {
     int ended = peek(&record_of(a)->ended);
     return ended != 0 && ended < peek(&record_of(b)->began) &&
            (program.ordered_clock || leads_to(a, b));
+}
+
+bool is_submitted_before(const struct op *a, const struct op *b) {
+    return a->parent == b->parent ? a->id < b->id
+                                  : precedes(a->parent, b->parent) && has_succeeded(a->parent);
 }
 
 static bool is_call(const struct op *op, unsigned kinds, int set) {

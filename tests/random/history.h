@@ -9,16 +9,22 @@
 #include "platform.h"
 #include "program.h"
 
+#include "os/os.h"
+
 struct record {
     /* Plain, so that the race detectors check who may read them. */
-    const weft_error *error; /* kept */
+    const weft_error *error; /* kept; of the latest attempt that failed */
     bool done;
+    weft_instant submitted_at, failed_at; /* a task with a config */
 
     /* Tallies, which any thread may read at any time. */
     int began, ended;   /* stamps; 0 until then */
     int result;         /* 0 until the end; then 1 for success */
-    int hooks, dropped; /* a task */
-    int failed;         /* code */
+    int hooks;          /* a task */
+    int dropped;        /* the code that it was discarded with */
+    int rejected;       /* a submit: the code that backpressure refused it with */
+    int attempts;       /* code */
+    int failed;         /* in the end */
     int reports, logs;  /* of its failure */
     int first_reporter; /* the id of the first call to report it */
 };
@@ -37,6 +43,9 @@ bool has_succeeded(const struct op *op);
 
 /* Whether `a` surely returned before `b` began. */
 bool precedes(const struct op *a, const struct op *b);
+
+/* Whether the task `a` was accepted, and surely before the task `b`. */
+bool is_submitted_before(const struct op *a, const struct op *b);
 
 /* Something that calls of the kinds in `on` start for a set and those in `off` end. */
 struct state {

@@ -12,12 +12,44 @@ void model_fail(const struct op *op, const char *promise) {
 
 static bool may_refuse(int set, const struct op *op) {
     int pool = program.pool_of[set];
-    return may_be(CLOSED, set, op) || may_be(CLOSED, pool, op) ||
+    return may_be(CLOSED, set, op) || may_be(CLOSED, pool, op) || may_stop_itself(set) ||
            (!is_inside(op, pool) && op->kind != OP_DESTROY && any_call(KIND(DESTROY), pool, NULL));
 }
 
 static bool must_refuse(int set, const struct op *op) {
-    return must_be(CLOSED, set, op) || must_be(CLOSED, program.pool_of[set], op);
+    return must_be(CLOSED, set, op) || must_be(CLOSED, program.pool_of[set], op) ||
+           has_closed_itself(set, op);
+}
+
+static bool may_be_unserved(const struct op *task) {
+    EACH_OP(assign) {
+        if (assign->kind == OP_ASSIGN && assign->set == program.pool_of[task->set] &&
+            has_begun(assign) && !(assign->least & WEFT_SERVES(level_of(task))))
+            return true;
+    }
+    return false;
+}
+
+static void check_held_back(const struct op *submit, int result) {
+    unsigned blocking = POLICY(BLOCK) | (may_run_on_caller(submit) ? 0 : POLICY(RUN_ON_CALLER));
+    if (result == WEFT_EFULL) {
+        unsigned refusing = POLICY(REFUSE) | POLICY(DISCARD_OLDEST);
+        EXPECT(submit, may_meet_policy(submit, refusing | (submit->child->next ? blocking : 0)),
+               "only a full set that may refuse does");
+        platform_tally(&record_of(submit)->rejected, result);
+        return;
+    }
+    EXPECT(submit, may_meet_policy(submit, blocking), "only a full set that may block does");
+    if (weft_last_error() == weft_token_reason(weft_current_token())) {
+        check_signal(submit, result);
+        return;
+    }
+    EXPECT(submit,
+           result == WEFT_ETIMEDOUT &&
+               (program.sets[submit->set].backpressure.timeout ||
+                program.sets[program.pool_of[submit->set]].backpressure.timeout),
+           "a blocked submit gives up only at its timeout");
+    platform_tally(&record_of(submit)->rejected, result);
 }
 
 void check_submit(const struct op *submit, int result) {
@@ -25,9 +57,14 @@ void check_submit(const struct op *submit, int result) {
         EXPECT(submit, !must_refuse(submit->set, submit), "a closed set accepts nothing");
         return;
     }
-    EXPECT(submit, result == WEFT_ECLOSED && may_refuse(submit->set, submit),
-           "only a closed set refuses");
-    EXPECT(submit, weft_error_code(weft_last_error()) == result, "a failed call leaves its error");
+    EXPECT(submit, result == WEFT_EFULL || weft_error_code(weft_last_error()) == result,
+           "a failed call leaves its error");
+    if (result == WEFT_ECLOSED)
+        EXPECT(submit, may_refuse(submit->set, submit), "only a closed set says so");
+    else if (result == WEFT_EINVAL)
+        EXPECT(submit, may_be_unserved(submit->child), "a level that is served accepts tasks");
+    else
+        check_held_back(submit, result);
 }
 
 /* ---- Cancellation ---- */
@@ -40,19 +77,18 @@ static bool has_failed_body(const struct op *loop) {
     return false;
 }
 
-bool may_be_signaled(const struct op *op) {
+static bool may_be_signaled(const struct op *op, int code) {
     const struct op *scope = op->kind == OP_LOOP ? op : scope_of(op);
     for (; scope; scope = scope_of(scope))
-        if (may_be(CANCELED, scope->set, scope) ||
-            may_be(CANCELED, program.pool_of[scope->set], scope) ||
-            (scope->kind == OP_LOOP && has_failed_body(scope)))
+        if (may_be_canceled(scope, code) ||
+            (code == WEFT_ECANCELED && scope->kind == OP_LOOP && has_failed_body(scope)))
             return true;
     return false;
 }
 
 static bool must_be_signaled(const struct op *op) {
     for (const struct op *scope = scope_of(op); scope; scope = scope_of(scope))
-        if (must_be(CANCELED, scope->set, op) || must_be(CANCELED, program.pool_of[scope->set], op))
+        if (must_be_canceled(scope, op))
             return true;
     return false;
 }
@@ -61,7 +97,7 @@ void check_signal(const struct op *op, int result) {
     if (result == 0)
         EXPECT(op, !must_be_signaled(op), "a cancel reaches all running work");
     else
-        EXPECT(op, result == WEFT_ECANCELED && may_be_signaled(op), "a signal has a cause");
+        EXPECT(op, may_be_signaled(op, result), "a signal has a cause");
 }
 
 void check_admission(const struct op *call, int result, bool started) {
@@ -82,43 +118,81 @@ void check_admission(const struct op *call, int result, bool started) {
 static bool must_be_held(const struct op *task) {
     struct state paused = {KIND(PAUSE), KIND(RESUME) | KIND(DESTROY)};
     return is_pool(task->set) && must_be(paused, task->set, task->parent) &&
-           !any_call(STOPPED.on, task->set, NULL);
-}
-
-static bool has_details(const struct op *task) {
-    const struct op *submit = task->parent;
-    return submit->form == SUBMIT_WITH || submit->form == SUBMIT_WITH_COPY;
+           !any_call(STOPPED.on, task->set, NULL) && !may_run_on_caller(task->parent);
 }
 
 void check_start(const struct op *code) {
     EXPECT(code, !has_begun(code), "work runs at most once");
     history_begin(code);
     const struct op *task = task_of(code);
-    EXPECT(code, weft_context() == (task && has_details(task) ? task : NULL),
+    EXPECT(code, weft_context() == (task && has_config(task->parent) ? task : NULL),
            "work sees its task's context");
+    if (task && (code == task || scope_of(code) == task))
+        EXPECT(code, weft_task_priority() == level_of(task), "work has its task's level");
     if (!task || code != task)
         return;
     EXPECT(task, !weft_last_error(), "a task starts with no error");
     EXPECT(task, !peek(&record_of(task)->hooks), "a discarded task never runs");
     EXPECT(task, !must_be_held(task), "a paused pool starts no task");
+    EXPECT(task, !was_revoked(task, task->parent), "a task with a canceled token never starts");
+    weft_duration delay = task->parent->with.delay;
+    EXPECT(task, !delay || weft_os_now() - record_of(task)->submitted_at >= delay,
+           "a task starts no sooner than its delay");
+    limit_enter(task);
+}
+
+/* Whether its options ask for another attempt, after those that have failed. */
+static bool deserves_retry(const struct op *task) {
+    const struct submit_options *with = &task->parent->with;
+    unsigned attempts = (unsigned)peek(&record_of(task)->attempts);
+    return attempts <= task->fails && attempts < with->max_attempts &&
+           attempts <= with->deserved_retries;
+}
+
+void check_retry(const struct op *task) {
+    struct record *record = record_of(task);
+    EXPECT(task, !record->done && deserves_retry(task), "a task runs again only for a retry");
+    EXPECT(task, weft_os_now() - record->failed_at >= task->parent->with.back_off,
+           "a retry waits for its back-off");
+    EXPECT(task, !weft_last_error() && weft_context() == task, "an attempt starts afresh");
+}
+
+static void check_discard(const struct op *task, const weft_outcome *outcome) {
+    struct record *record = record_of(task);
+    EXPECT(task,
+           may_be_doomed(task, outcome->code) ||
+               (outcome->code == WEFT_ECANCELED && may_be_evicted(task)),
+           "a discard has a cause");
+    if (outcome->ran)
+        EXPECT(task, deserves_retry(task) && weft_error_cause(outcome->error) == record->error,
+               "a task that ran is discarded only between attempts, and keeps its failure");
+    platform_tally(&record->dropped, outcome->code);
+}
+
+static void check_failure(const struct op *task, const weft_outcome *outcome) {
+    struct record *record = record_of(task);
+    EXPECT(task, outcome->error == record->error && peek(&record->attempts) <= (int)task->fails,
+           "the hook gets the task's last result");
+    EXPECT(task,
+           !deserves_retry(task) || task->parent->with.timeout ||
+               may_be_doomed(task, WEFT_ECANCELED) || may_be_doomed(task, WEFT_ETIMEDOUT),
+           "a task gets all its attempts");
+    platform_tally(&record->failed, 1);
 }
 
 void check_outcome(const struct op *task, const weft_outcome *outcome) {
     struct record *record = record_of(task);
     EXPECT(task, platform_tally(&record->hooks, 1) == 1, "the hook is called once");
-    EXPECT(task, outcome->ran == (peek(&record->ended) != 0), "the hook is told if the task ran");
-    if (outcome->ran) {
-        EXPECT(task, outcome->code == failure_code(task) && outcome->error == record->error,
-               "the hook gets the task's own result");
-    } else {
-        EXPECT(task, !has_begun(task) && outcome->code == WEFT_ECANCELED,
-               "a discarded task is canceled");
-        EXPECT(task,
-               may_be(STOPPED, task->set, task->parent) ||
-                   may_be(STOPPED, program.pool_of[task->set], task->parent),
-               "only a stop discards a task");
-        platform_tally(&record->dropped, 1);
-    }
+    EXPECT(task, outcome->ran == has_begun(task) && outcome->ran == (peek(&record->ended) != 0),
+           "the hook is told if the task ran");
+    EXPECT(task, outcome->code == weft_error_code(outcome->error), "the error goes with the code");
+    if (outcome->code == 0)
+        EXPECT(task, peek(&record->attempts) == (int)task->fails + 1, "only a success gives 0");
+    else if (outcome->code == failure_code(task))
+        check_failure(task, outcome);
+    else
+        check_discard(task, outcome);
+    limit_leave(task);
     record->done = true;
 }
 
@@ -135,15 +209,6 @@ static bool covers(const struct op *wait, const struct op *task) {
     return submitter && covers(wait, submitter);
 }
 
-/* A restart forgives what the pool's stop dropped, and a group's own stop is not the pool's news.
- */
-static bool must_report_drop(const struct op *wait, const struct op *task) {
-    int pool = program.pool_of[task->set];
-    if (wait->set != task->set && any_call(STOPPED.on, task->set, NULL))
-        return false;
-    return !any_call(KIND(RESTART), pool, task->parent) || !any_call(STOPPED.on, pool, NULL);
-}
-
 static bool may_be_collected(const struct op *wait, const struct op *task) {
     EACH_OP(other) {
         if (other != wait && other->kind == OP_WAIT && other->set == wait->set &&
@@ -153,6 +218,17 @@ static bool may_be_collected(const struct op *wait, const struct op *task) {
     return peek(&record_of(task)->logs) > 0;
 }
 
+/* A restart forgives what the pool has dropped, and a group's own drops are not the pool's news.
+ * Only a stop's drops are reported more than once. */
+static bool must_report_drop(const struct op *wait, const struct op *task) {
+    int pool = program.pool_of[task->set];
+    if (wait->set != task->set && was_maybe_stopped(task->set))
+        return false;
+    if (may_be_dropped_alone(task) && (wait->set != task->set || may_be_collected(wait, task)))
+        return false;
+    return !any_call(KIND(RESTART), pool, task->parent) || !any_call(STOPPED.on, pool, NULL);
+}
+
 static void check_covered(const struct op *wait, const struct op *task, bool says_success) {
     struct record *record = record_of(task);
     EXPECT(task, record->done, "a task's hook is called before a wait on it returns");
@@ -160,7 +236,7 @@ static void check_covered(const struct op *wait, const struct op *task, bool say
         return;
     if (peek(&record->dropped))
         EXPECT(wait, !must_report_drop(wait, task), "a wait on dropped work never returns 0");
-    else if (task->fails && task->set == wait->set)
+    else if (peek(&record->failed) && task->set == wait->set)
         EXPECT(wait, may_be_collected(wait, task), "a wait returns an uncollected failure");
 }
 

@@ -7,6 +7,10 @@
 #include <weft/weft.h>
 
 enum { MAX_OPS = 1024, MAX_SETS = 64, MAX_CALLERS = 4, MAX_WORKERS = 256, MAX_ITERATIONS = 300 };
+enum { MAX_LEVELS = 5, MAX_ATTEMPTS = 4 };
+
+/* Tokens are numbered from 1, and last as long as the program. */
+enum { NO_TOKEN, MAX_TOKENS = 3 };
 
 /* A set is a pool or a group. Each pool is followed by its shared groups, which any code may use.
  * After those come scoped groups, known only to their creator and their own tasks. */
@@ -24,6 +28,7 @@ enum { MAX_POOLS = 2, SETS_PER_POOL = 3, SHARED_SETS = MAX_POOLS * SETS_PER_POOL
     X(LOOP)                                                                                        \
     /* With a child, it is that task that destroys the set. */                                     \
     X(DESTROY)                                                                                     \
+    X(RELEASE)                                                                                     \
     X(CREATE)                                                                                      \
     X(WAIT)                                                                                        \
     X(CLOSE)                                                                                       \
@@ -33,11 +38,14 @@ enum { MAX_POOLS = 2, SETS_PER_POOL = 3, SHARED_SETS = MAX_POOLS * SETS_PER_POOL
     X(PAUSE)                                                                                       \
     X(RESUME)                                                                                      \
     X(RESIZE)                                                                                      \
+    X(ASSIGN)                                                                                      \
+    /* Cancels a token. */                                                                         \
+    X(REVOKE)                                                                                      \
     X(SLEEP)                                                                                       \
+    X(STATS)                                                                                       \
     /* Only in the main thread. */                                                                 \
     X(SPAWN)                                                                                       \
-    X(JOIN)                                                                                        \
-    X(STATS)
+    X(JOIN)
 
 #define OP_ENUMERATOR(name) OP_##name,
 enum op_kind { OP_KINDS(OP_ENUMERATOR) };
@@ -49,24 +57,56 @@ enum { RESIZE_TO, RESIZE_ADD, RESIZE_REMOVE, RESIZE_FORMS };
 enum { TASK_PLAIN, TASK_DESTROYS, TASK_HOOK_DESTROYS };
 enum { JOIN_EARLY, JOIN_LATE }; /* also a thread's form; late ones race with the pools' destroys */
 
+/* Zero is none of each. */
+struct submit_options {
+    weft_priority priority;
+    unsigned token;
+    weft_duration timeout, delay, back_off;
+    unsigned max_attempts;
+    unsigned deserved_retries; /* after these, `should_retry` says no */
+};
+
 struct op {
     int id; /* its index, and a task's argument */
     enum op_kind kind;
     unsigned form;
     int set;
     const struct op *parent, *child, *next;
-    bool fails;             /* code */
-    unsigned size;          /* bytes copied, iterations, workers; a body's iteration */
-    unsigned least;         /* a resize's minimum; a loop's grain */
-    unsigned threads;       /* a loop's limit */
-    weft_duration duration; /* a wait's timeout; a sleep */
+    unsigned fails;   /* code: how many attempts fail. Only the first runs its children. */
+    unsigned size;    /* bytes copied, iterations, workers; a body's iteration; a worker's number */
+    unsigned least;   /* a resize's minimum; a loop's grain; the levels that a worker is assigned */
+    unsigned threads; /* a loop's limit */
+    weft_duration duration;     /* a wait's timeout; a sleep */
+    struct submit_options with; /* a submit's; a revoke has only the token */
+};
+
+#define POLICY(name) (1U << WEFT_FULL_##name)
+enum { POLICY_COUNT = WEFT_FULL_OVERDRAW + 1 };
+
+struct set_options {
+    size_t max_queued;
+    weft_backpressure backpressure; /* without hooks */
+    unsigned policies;              /* that it applies when full */
+    bool asks;                      /* `on_full` which of those */
+    bool measure;
+    /* Only for a group. */
+    bool fail_fast;
+    bool inherits_bound; /* it has a limit, on a pool with no queue */
+    unsigned max_running, token;
+    weft_priority priority;
 };
 
 struct program {
     unsigned pool_count;
     weft_pool_config pools[MAX_POOLS];
     int pool_of[MAX_SETS];
+    struct set_options sets[MAX_SETS];
     int set_count;
+    struct {
+        unsigned parent;
+        weft_duration timeout;
+    } tokens[1 + MAX_TOKENS];
+    unsigned token_count;
     bool one_worker;
     bool ordered_clock; /* see history.h */
     int op_count;
@@ -107,6 +147,26 @@ static inline bool is_pool(int set) {
 static inline bool set_includes(int outer, int inner) {
     return inner != NO_SET && (inner == outer || program.pool_of[inner] == outer);
 }
+
+static inline const weft_pool_config *pool_config_of(int set) {
+    return &program.pools[program.pool_of[set] / SETS_PER_POOL];
+}
+
+static inline bool has_config(const struct op *submit) {
+    return submit->form == SUBMIT_WITH || submit->form == SUBMIT_WITH_COPY;
+}
+
+unsigned count_children(const struct op *op);
+
+unsigned level_count(int set);
+weft_priority level_of(const struct op *task);
+
+/* The policies that a set's own bound may apply, and those that a submit to it may meet. */
+unsigned own_policies(int set);
+unsigned policies_of(int set);
+
+/* Whether its tasks may run inside the submit. */
+bool may_run_on_caller(const struct op *submit);
 
 /* `op` if it is a task, else the one that it runs in; else NULL. */
 const struct op *task_of(const struct op *op);

@@ -3,6 +3,7 @@
 
 static weft_pool *pools[MAX_SETS];
 static weft_group *groups[MAX_SETS];
+static weft_token *tokens[1 + MAX_TOKENS];
 static void *threads[MAX_OPS];
 static int workers[MAX_POOLS][MAX_OPS]; /* 1 for each number that a live worker has */
 
@@ -12,6 +13,10 @@ weft_pool *pool_at(int set) {
 
 weft_group *group_at(int set) {
     return groups[set];
+}
+
+weft_token *token_at(unsigned token) {
+    return tokens[token];
 }
 
 int destroy_set(int set) {
@@ -27,11 +32,24 @@ static void worker_stop(unsigned worker, void *live) {
     EXPECT(program.ops, platform_tally((int *)live + worker, -1) == 0, "a worker stops once");
 }
 
-static int create(int set) {
-    if (!is_pool(set))
-        return weft_group_create(&groups[set], pool_at(set),
-                                 &(weft_group_config){.done = task_done});
-    weft_pool_config config = program.pools[set / SETS_PER_POOL];
+static int create_group(int set) {
+    const struct set_options *options = &program.sets[set];
+    weft_group_config config = {.done = task_done,
+                                .max_running = options->max_running,
+                                .fail_fast = options->fail_fast,
+                                .measure = options->measure,
+                                .token = tokens[options->token],
+                                .priority = options->priority,
+                                .max_queued = options->max_queued,
+                                .backpressure = watched_backpressure(set)};
+    return weft_group_create(&groups[set], pool_at(set), &config);
+}
+
+static int create_pool(int set) {
+    weft_pool_config config = *pool_config_of(set);
+    config.measure = program.sets[set].measure;
+    config.max_queued = program.sets[set].max_queued;
+    config.backpressure = watched_backpressure(set);
     config.done = task_done;
     config.worker_start = worker_start;
     config.worker_stop = worker_stop;
@@ -77,6 +95,16 @@ static void resize(const struct op *op, weft_pool *pool) {
            "only removing the last worker fails");
 }
 
+static void assign(const struct op *op, weft_pool *pool) {
+    int result = weft_pool_assign_worker(pool, op->size, op->least);
+    bool exists = op->size < pool_config_of(op->set)->max_workers;
+    EXPECT(op,
+           result == (exists ? 0 : WEFT_EINVAL) ||
+               (op->size > 0 && result == (exists ? WEFT_EINVAL : 0) &&
+                any_call(KIND(RESIZE), op->set, NULL)),
+           "just the workers below max_workers can be assigned");
+}
+
 static void control(const struct op *op) {
     weft_pool *pool = pool_at(op->set);
     weft_group *group = groups[op->set];
@@ -88,11 +116,28 @@ static void control(const struct op *op) {
         weft_pool_pause(pool);
     else if (op->kind == OP_RESUME)
         weft_pool_resume(pool);
+    else if (op->kind == OP_RELEASE)
+        weft_group_release(group);
+    else if (op->kind == OP_ASSIGN)
+        assign(op, pool);
     else
         resize(op, pool);
 }
 
+static WEFT_NOINLINE void check_metrics(const struct op *op, weft_priority level) {
+    weft_metrics metrics;
+    int result = groups[op->set] ? weft_group_get_metrics(groups[op->set], &metrics)
+                 : level         ? weft_priority_get_metrics(pools[op->set], level, &metrics)
+                                 : weft_pool_get_metrics(pools[op->set], &metrics);
+    EXPECT(op, result == 0, "metrics can be read");
+    audit_metrics(op, level, &metrics);
+}
+
 static void check_stats(const struct op *op) {
+    check_metrics(op, 0);
+    if (!is_pool(op->set))
+        return;
+    check_metrics(op, 1 + (unsigned)program.op_count % level_count(op->set));
     weft_pool_stats stats;
     EXPECT(op, weft_pool_get_stats(pools[op->set], &stats) == 0, "stats can be read");
     audit_stats(op, &stats);
@@ -127,7 +172,11 @@ static int run_op(const struct op *op) {
     case OP_RESTART:
         return run_wait(op);
     case OP_CREATE:
-        EXPECT(op, create(op->set) == 0, "a valid set can be made");
+        EXPECT(op, (is_pool(op->set) ? create_pool(op->set) : create_group(op->set)) == 0,
+               "a valid set can be made");
+        break;
+    case OP_REVOKE:
+        weft_token_cancel(tokens[op->with.token]);
         break;
     case OP_SLEEP:
         check_signal(op, op->duration ? weft_sleep(op->duration) : weft_check());
@@ -156,9 +205,21 @@ void run_children(const struct op *code) {
     }
 }
 
+static void create_tokens(void) {
+    for (unsigned token = 1; token <= program.token_count; token++) {
+        weft_token_config config = {.parent = tokens[program.tokens[token].parent],
+                                    .timeout = program.tokens[token].timeout};
+        EXPECT(program.ops, weft_token_create_with(&tokens[token], &config) == 0,
+               "a valid token can be made");
+    }
+}
+
 void program_run(void) {
     weft_set_logger(count_log, WEFT_LOG_ERROR, NULL);
+    create_tokens();
     run_thread(program.ops);
+    for (unsigned token = 1; token <= program.token_count; token++)
+        weft_token_destroy(tokens[token]);
     platform_await_workers();
     audit_program();
     for (unsigned i = 0; i < MAX_POOLS * MAX_OPS; i++)

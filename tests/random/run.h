@@ -5,7 +5,8 @@
 #include "model.h"
 
 weft_pool *pool_at(int set);
-weft_group *group_at(int set); /* NULL for a pool */
+weft_group *group_at(int set);        /* NULL for a pool */
+weft_token *token_at(unsigned token); /* NULL for NO_TOKEN */
 int destroy_set(int set);
 
 void run_children(const struct op *code);

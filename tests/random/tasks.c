@@ -53,11 +53,22 @@ static void destroy_own_set(const struct op *task) {
 
 static int run_task(void *arg) {
     const struct op *task = task_at(arg);
+    if (has_begun(task)) {
+        check_retry(task);
+        return finish_code(task);
+    }
     check_start(task);
     if (task->form == TASK_DESTROYS)
         destroy_own_set(task);
     run_children(task);
     return finish_code(task);
+}
+
+static bool should_retry(const weft_error *error, void *arg) {
+    const struct op *task = task_at(arg);
+    struct record *record = record_of(task);
+    EXPECT(task, error == record->error, "should_retry gets the attempt's failure");
+    return peek(&record->attempts) <= (int)task->parent->with.deserved_retries;
 }
 
 static void finish_task(const struct op *task, const weft_outcome *outcome) {
@@ -89,8 +100,33 @@ static WEFT_NOINLINE int submit_batch(const struct op *submit, weft_pool *pool, 
     EACH_CHILD(task, submit) {
         tasks[count++] = (weft_task){run_task, (void *)&task->id};
     }
+    if (submit->with.priority)
+        return weft_submit_batch_at(pool, submit->with.priority, tasks, count);
     return group ? weft_group_submit_batch(group, tasks, count)
                  : weft_submit_batch(pool, tasks, count);
+}
+
+static WEFT_NOINLINE int submit_with(const struct op *submit, weft_pool *pool, weft_group *group,
+                                     void *arg) {
+    const struct op *task = submit->child;
+    const struct submit_options *with = &submit->with;
+    char name[32];
+    (void)snprintf(name, sizeof name, TASK_NAME "%d", task->id);
+    weft_task_config config = {
+        .name = name,
+        .done = submit->form == SUBMIT_WITH ? own_done : NULL,
+        .context = (void *)task,
+        .copy_size = submit->size,
+        .priority = with->priority,
+        .token = token_at(with->token),
+        .timeout = with->timeout,
+        .delay = with->delay,
+        .retry = {.max_attempts = with->max_attempts, .delay = with->back_off}};
+    if (with->max_attempts && with->deserved_retries < MAX_ATTEMPTS)
+        config.retry.should_retry = should_retry;
+    record_of(task)->submitted_at = weft_os_now();
+    return group ? weft_group_submit_with(group, run_task, arg, &config)
+                 : weft_submit_with(pool, run_task, arg, &config);
 }
 
 static int submit_one(const struct op *submit, weft_pool *pool, weft_group *group) {
@@ -99,26 +135,20 @@ static int submit_one(const struct op *submit, weft_pool *pool, weft_group *grou
     memset(original, task->id, submit->size);
     original[0] = task->id;
     void *arg = submit->size ? original : (void *)&task->id;
-    weft_task_config config = {.name = "named",
-                               .done = submit->form == SUBMIT_WITH ? own_done : NULL,
-                               .context = (void *)task,
-                               .copy_size = submit->size};
-    if (submit->form == SUBMIT_PLAIN)
-        return group ? weft_group_submit(group, run_task, arg) : weft_submit(pool, run_task, arg);
+    if (has_config(submit))
+        return submit_with(submit, pool, group, arg);
     if (submit->form == SUBMIT_COPY)
         return group ? weft_group_submit_copy(group, run_task, arg, submit->size)
                      : weft_submit_copy(pool, run_task, arg, submit->size);
-    return group ? weft_group_submit_with(group, run_task, arg, &config)
-                 : weft_submit_with(pool, run_task, arg, &config);
+    if (submit->with.priority)
+        return weft_submit_at(pool, submit->with.priority, run_task, arg);
+    return group ? weft_group_submit(group, run_task, arg) : weft_submit(pool, run_task, arg);
 }
 
 int run_submit(const struct op *submit) {
     weft_pool *pool = pool_at(submit->set);
     weft_group *group = group_at(submit->set);
-    int count = 0;
-    EACH_CHILD(task, submit) {
-        count++;
-    }
+    int count = (int)count_children(submit);
     count_unfinished(submit->set, count);
     int result = submit->form == SUBMIT_BATCH ? submit_batch(submit, pool, group)
                                               : submit_one(submit, pool, group);
