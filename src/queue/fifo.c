@@ -35,17 +35,23 @@ void weft_fifo_destroy(struct weft_fifo *fifo) {
     }
 }
 
-static struct weft_segment *make_successor(struct weft_fifo *fifo, struct weft_segment *full) {
-    uint64_t base = full->base + full->capacity;
-    bool backlog = base >= weft_load(&fifo->head, RELAXED) + LARGE_SLOTS;
-    uint32_t capacity = backlog ? LARGE_SLOTS : WEFT_MIN(full->capacity * GROWTH, USUAL_SLOTS);
+static struct weft_segment *make_successor(const struct weft_segment *last, uint32_t capacity) {
     struct weft_segment *segment = weft_os_alloc(segment_size(capacity));
     if (segment) {
         memset(segment, 0, segment_size(capacity));
-        segment->base = base;
+        segment->base = last->base + last->capacity;
         segment->capacity = capacity;
     }
     return segment;
+}
+
+/* Returns the successor, which is `made` unless another came first. */
+static void *link_successor(struct weft_segment *full, struct weft_segment *made) {
+    void *next = NULL;
+    if (weft_cas(&full->next, &next, made, SEQ_CST))
+        return made;
+    delete_segment(&made->retired);
+    return next;
 }
 
 static void move_tail(struct weft_fifo *fifo, void *full, void *next) {
@@ -55,13 +61,12 @@ static void move_tail(struct weft_fifo *fifo, void *full, void *next) {
 bool weft_fifo_grow(struct weft_fifo *fifo, struct weft_segment *full) {
     void *next = weft_load(&full->next, ACQUIRE);
     if (!next) {
-        struct weft_segment *made = make_successor(fifo, full);
+        bool backlog = full->base + full->capacity >= weft_load(&fifo->head, RELAXED) + LARGE_SLOTS;
+        struct weft_segment *made = make_successor(
+            full, backlog ? LARGE_SLOTS : WEFT_MIN(full->capacity * GROWTH, USUAL_SLOTS));
         if (!made)
             return false;
-        if (weft_cas(&full->next, &next, made, SEQ_CST))
-            next = made;
-        else
-            delete_segment(&made->retired);
+        next = link_successor(full, made);
     }
     move_tail(fifo, full, next);
     return true;
@@ -119,6 +124,25 @@ struct weft_slot *weft_fifo_seek(struct weft_fifo *fifo, uint64_t *tag) {
             return slot;
         weft_fifo_pop(fifo);
     }
+}
+
+/* Reserves all the rest of the segment, as a producer would, and skips it. */
+bool weft_fifo_slim(struct weft_fifo *fifo) {
+    struct weft_segment *segment = weft_load(&fifo->head_segment, RELAXED);
+    uint64_t used = weft_load(&fifo->head, RELAXED) - segment->base;
+    if (segment->capacity > WEFT_FIRST_SLOTS && weft_load(&segment->reserved, RELAXED) == used) {
+        struct weft_segment *small = make_successor(segment, WEFT_FIRST_SLOTS);
+        if (!small)
+            return false;
+        if (weft_cas(&segment->reserved, &used, segment->capacity, RELAXED)) {
+            weft_store(&fifo->head, segment->base + segment->capacity, RELAXED);
+            retire_head(fifo, segment, link_successor(segment, small));
+        } else {
+            delete_segment(&small->retired);
+        }
+    }
+    weft_graveyard_scan(&fifo->graveyard, delete_segment);
+    return fifo->graveyard.count == 0;
 }
 
 bool weft_fifo_has_items(struct weft_fifo *fifo, weft_hazard *hazard) {

@@ -134,6 +134,17 @@ void weft_fifo_trim(struct weft_fifo *fifo);
 
 /* ---- Consumers, holding fifo->lock ---- */
 
+/* Whether an empty queue holds more memory than a little use needs. */
+static inline bool weft_fifo_is_stout(struct weft_fifo *fifo) {
+    enum { MODEST_SLOTS = WEFT_TUNED(4 * WEFT_FIRST_SLOTS, WEFT_FIRST_SLOTS) };
+    struct weft_segment *segment = weft_load(&fifo->head_segment, RELAXED);
+    return segment->capacity > MODEST_SLOTS || fifo->graveyard.count > 0;
+}
+
+/* Gives that back, unless the queue is in use. False if some of it is still pinned by a hazard, or
+ * there is no memory for a smaller segment. Positions may jump. */
+bool weft_fifo_slim(struct weft_fifo *fifo);
+
 struct weft_slot *weft_fifo_seek(struct weft_fifo *fifo, uint64_t *tag);
 
 /* The first published slot and its tag, or NULL. Voids the overtaken slots that are in the way. */

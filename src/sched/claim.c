@@ -42,7 +42,8 @@ void weft_worker_run_claim(struct weft_worker *worker, bool goes_on_with_batch) 
         offer_claim(worker, 1);
     weft_workers_hand_on(pool, worker->pace.tasks_are_tiny);
     weft_station_set_level(worker->station, level->bit);
-    worker->station->keeps_turns = worker->pace.tasks_are_tiny && worker->pace.last_lap != 0;
+    worker->station->keeps_turns =
+        worker->pace.tasks_are_tiny && worker->pace.last_lap != 0 && weft_pool_limit(pool) > 1;
 
     struct weft_runner runner;
     weft_runner_enter(&runner, set, level, WEFT_RUNS, WEFT_OS_FP_DEFAULT);

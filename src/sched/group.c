@@ -99,6 +99,8 @@ void weft_group_let_go(weft_group *group) {
         weft_lock(&group->fifo.lock);
         weft_unlock(&group->fifo.lock);
     }
+    if (WEFT_UNLIKELY(weft_load(&group->stoutness, RELAXED) != WEFT_NEVER_LISTED))
+        weft_group_unlist(group);
     struct weft_set *set = &group->set;
     struct weft_station *anchor = group->anchor;
     weft_token_end(&set->token);

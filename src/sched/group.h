@@ -32,7 +32,9 @@ struct weft_group {
 
     struct weft_set set;
 
-    struct weft_shelved shelved;     /* under the shelf's lock and the queue's */
+    struct weft_shelved shelved; /* under the shelf's lock and the queue's */
+    struct weft_link stout_link; /* under the list's lock, as changes to the next are */
+    weft_atomic_u32 stoutness;
     weft_subscription *subscription; /* to the token that it was given */
     struct weft_station *anchor;     /* keeps the pool's memory alive */
     size_t size;
@@ -121,5 +123,18 @@ static inline void weft_group_call_helpers(weft_group *group) {
 
 /* Takes one task of a finishing group. With a NULL claim, only says whether there is one. */
 bool weft_finishing_groups_take(weft_pool *pool, struct weft_claim *claim);
+
+/* ---- slimming.c ---- */
+
+enum { WEFT_NEVER_LISTED, WEFT_LISTED, WEFT_WAS_LISTED };
+
+/* With the lock held, for a quiet group whose queue is stout. */
+void weft_group_list_as_stout(weft_group *group);
+
+/* Before one that has ever been listed is freed. */
+void weft_group_unlist(weft_group *group);
+
+/* When the pool is idle. */
+void weft_pool_slim_groups(weft_pool *pool);
 
 #endif

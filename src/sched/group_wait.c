@@ -22,6 +22,10 @@ bool weft_group_unlock_settled(weft_group *group) {
     struct weft_event *changed = &group->set.changed;
     bool quiet = is_quiet(group);
     bool orphaned = quiet && (weft_set_flags(&group->set) & WEFT_ORPHANED);
+    if (quiet && WEFT_UNLIKELY(weft_fifo_is_stout(&group->fifo)) &&
+        weft_load(&group->stoutness, RELAXED) != WEFT_LISTED &&
+        !(weft_set_flags(&group->set) & WEFT_RELEASED))
+        weft_group_list_as_stout(group);
     bool has_made_room = WEFT_UNLIKELY(weft_load(&group->helpers_asleep, RELAXED)) &&
                          group->max_running && weft_group_rouse_helpers(group);
     bool wake = (quiet || has_made_room) && weft_event_advance(changed);

@@ -50,7 +50,7 @@ void weft_terms_park(struct weft_terms *terms, struct weft_set *set, struct weft
 /* It still counts as taken, so it goes ahead of the group's queue, whatever the limit. */
 static void return_to_group(struct weft_terms *terms, weft_group *group) {
     struct weft_solo *solo = terms->details->solo;
-    uint64_t stamp = weft_stamp(weft_level_end(group->level), false);
+    uint64_t stamp = weft_level_shelf_stamp(group->level);
     weft_group_keep(group);
     weft_lock(&group->fifo.lock);
     bool was_due = terms->is_due; /* a solo that an older posting led to */

@@ -50,6 +50,11 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     struct weft_list finishing;
     weft_atomic_u32 finishing_count;
 
+    /* Quiet groups that have memory to give back, the oldest first; see slimming.c. */
+    struct weft_lock stout_lock;
+    weft_atomic_u32 stout_count;
+    struct weft_list stout;
+
     weft_atomic_u32 restarts;
     weft_atomic_u64 uncollected, peak_queued;
     WEFT_ATOMIC(weft_instant) next_ranking;

@@ -25,7 +25,7 @@ static void advertise(struct weft_shelf *shelf, uint64_t stamp) {
 
 void weft_shelf_add_turn(struct weft_shelf *shelf, struct weft_shelved_turn *turn, uint64_t stamp) {
     weft_lock(&shelf->lock);
-    *turn = (struct weft_shelved_turn){.stamp = stamp};
+    *turn = (struct weft_shelved_turn){.stamp = stamp, .arrival = shelf->items.arrivals++};
     *(shelf->first_turn ? &shelf->last_turn->next : &shelf->first_turn) = turn;
     shelf->last_turn = turn;
     advertise(shelf, stamp);
@@ -81,13 +81,19 @@ static struct weft_shelved *first_item(struct weft_shelf *shelf) {
     return least ? WEFT_CONTAINER(least, struct weft_shelved, node) : NULL;
 }
 
+static bool turn_is_first(const struct weft_shelf *shelf) {
+    const struct weft_shelved_turn *turn = shelf->first_turn;
+    const struct weft_heap_node *item = shelf->items.least;
+    return turn && (!item || turn->stamp < item->key ||
+                    (turn->stamp == item->key && turn->arrival < item->arrival));
+}
+
 static void take_turns(struct weft_shelf *shelf, uint64_t newest, unsigned most,
                        struct weft_claim *claim) {
-    for (struct weft_shelved_turn *turn;
-         (turn = shelf->first_turn) && turn->stamp <= newest && claim->count < most;) {
+    while (claim->count < most && turn_is_first(shelf) && shelf->first_turn->stamp <= newest) {
         claim->entries[claim->count++] =
-            weft_turn_entry(WEFT_CONTAINER(turn, weft_group, shelved_turn));
-        shelf->first_turn = turn->next;
+            weft_turn_entry(WEFT_CONTAINER(shelf->first_turn, weft_group, shelved_turn));
+        shelf->first_turn = shelf->first_turn->next;
     }
 }
 
@@ -96,17 +102,9 @@ bool weft_shelf_take(struct weft_level *level, struct weft_shelf *shelf, uint64_
     weft_claim_begin(claim, &level->pool->set, level);
     weft_lock(&shelf->lock);
     struct weft_shelved *item = first_item(shelf);
-    /* Between equals, turns and the rest alternate, or either could starve the other. */
-    if (shelf->first_turn &&
-        (first_turn_stamp(shelf) < first_item_stamp(shelf) ||
-         (first_turn_stamp(shelf) == first_item_stamp(shelf) && !shelf->took_turns))) {
+    if (turn_is_first(shelf)) {
         take_turns(shelf, newest, most, claim);
-        shelf->took_turns = true;
-        unlock_shelf(shelf);
-        return claim->count > 0;
-    }
-    shelf->took_turns = false;
-    if (item && !item->details) {
+    } else if (item && !item->details) {
         weft_group *group = WEFT_CONTAINER(item, weft_group, shelved);
         weft_lock(&group->fifo.lock);
         if (WEFT_LIKELY(!group->max_running))

@@ -12,7 +12,6 @@
 /* Zero is an empty shelf. Its lock comes before a group's. */
 struct weft_shelf {
     struct weft_lock lock;
-    bool took_turns;        /* the last time */
     weft_atomic_u64 front;  /* one more than the first item's stamp; 0 if there is none */
     struct weft_heap items; /* by stamp; equals take turns */
     struct weft_shelved_turn *first_turn, *last_turn;
@@ -21,7 +20,7 @@ struct weft_shelf {
 /* The place of a limited group's turn. Those come in order, so a list holds them. */
 struct weft_shelved_turn {
     struct weft_shelved_turn *next;
-    uint64_t stamp;
+    uint64_t stamp, arrival; /* as in the heap */
 };
 
 /* A group's or a task's place on one. */

@@ -1,5 +1,7 @@
 #include "sched/sleep.h"
 
+#include "sched/group.h"
+
 /* ---- Waking. It takes no lock, and each step can be repeated, so a waker that is suspended holds
  * up nobody: until it has finished, others just do the same. ---- */
 
@@ -100,9 +102,11 @@ static bool sleep_until(struct weft_station *station, weft_instant deadline, wef
 static void give_back_memory(weft_pool *pool, uint64_t activity) {
     for (enum weft_hazard_kind kind = WEFT_FIRST_LASTING_HAZARD; kind < WEFT_HAZARD_KINDS; kind++)
         weft_hazard_clear(weft_own_hazard(kind));
-    if (weft_searching(activity) + weft_running(activity) == 0)
-        WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool))
-            weft_fifo_trim(&level->fifo);
+    if (weft_searching(activity) + weft_running(activity) > 0)
+        return;
+    WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool))
+        weft_fifo_trim(&level->fifo);
+    weft_pool_slim_groups(pool);
 }
 
 bool weft_workers_park(struct weft_sleeper *sleeper, struct weft_spin *spin, weft_duration doze) {

@@ -158,10 +158,13 @@ static uint64_t fence_queue(struct weft_level *level) {
     return WEFT_MAX(fence_end, end);
 }
 
-static WEFT_ALWAYS_INLINE uint64_t next_stamp(struct weft_level *level,
-                                              const struct weft_station *station) {
-    bool order_shows = station && weft_pool_limit(level->pool) == 1;
-    return weft_stamp(order_shows ? fence_queue(level) : weft_level_end(level), !station);
+static inline uint64_t shelf_stamp(struct weft_level *level) {
+    bool order_shows = weft_pool_limit(level->pool) == 1;
+    return weft_stamp(order_shows ? fence_queue(level) : weft_level_end(level), false);
+}
+
+uint64_t weft_level_shelf_stamp(struct weft_level *level) {
+    return shelf_stamp(level);
 }
 
 /* ---- To a pool ---- */
@@ -203,8 +206,7 @@ static int shelve_solo(const struct weft_submission *submission, struct weft_sta
     int code = admit(submission);
     if (WEFT_LIKELY(code == 0)) {
         count_submitted(level, station, 1);
-        weft_shelf_add(&weft_lane(station, level)->shelf, &solo->shelved,
-                       next_stamp(level, station));
+        weft_shelf_add(&weft_lane(station, level)->shelf, &solo->shelved, shelf_stamp(level));
         find_worker(level->pool);
     }
     weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_POOL));
@@ -229,7 +231,11 @@ static inline void issue_ticket(weft_group *group, uint64_t stamp) {
 static WEFT_ALWAYS_INLINE int queue_in_group(const struct weft_submission *submission,
                                              struct weft_station *station) {
     weft_group *group = submission->set->group;
-    uint64_t stamp = group->max_running && !station ? 0 : next_stamp(group->level, station);
+    uint64_t stamp = 0; /* a turn from outside needs none */
+    if (station)
+        stamp = shelf_stamp(group->level);
+    else if (!group->max_running)
+        stamp = weft_stamp(weft_level_end(group->level), true);
     int code = push(submission, &group->fifo, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT),
                     weft_tag(submission->kind, stamp), &(uint64_t){0});
     if (code != 0)

@@ -43,6 +43,9 @@ int weft_set_refuse(struct weft_set *set, int refusal);
  * else gets a new one. Returns one past its position; 0 without memory. */
 uint64_t weft_level_mark(struct weft_level *level, uint64_t tag, weft_group *group, bool has_one);
 
+/* The stamp for what is about to go on a shelf. */
+uint64_t weft_level_shelf_stamp(struct weft_level *level);
+
 /* Queues a task again, which cannot fail. False if it was on a shelf already, and stays there. */
 bool weft_level_post(struct weft_level *level, struct weft_shelved *task);
 

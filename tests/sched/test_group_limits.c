@@ -118,12 +118,30 @@ START_TEST(a_million_idle_groups_wake_nobody_and_are_small) {
 }
 END_TEST
 
+START_TEST(a_group_that_has_been_busy_is_small_again) {
+    enum { GROUPS = 600, TASKS = SCALED(1000), MOST_BYTES = 2048 };
+    use_test_allocator();
+    weft_pool *pool = POOL(.max_workers = 2);
+    weft_group *groups[GROUPS];
+    for (int i = 0; i < GROUPS; i++) {
+        groups[i] = GROUP(pool, .max_running = (unsigned)_i);
+        for (int task = 0; task < TASKS; task++)
+            REQUIRE_OK(weft_group_submit(groups[i], do_nothing, NULL));
+        REQUIRE_OK(weft_group_wait(groups[i]));
+    }
+    EVENTUALLY(live_bytes() / GROUPS <= MOST_BYTES);
+    for (int i = 0; i < GROUPS; i++)
+        REQUIRE_OK(weft_group_destroy(groups[i]));
+    REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = SUITE("group limits", a_task_counts_until_its_hook_has_returned,
                          a_limited_group_takes_turns_and_keeps_its_order,
                          a_million_idle_groups_wake_nobody_and_are_small);
     SUITE_ADD_LOOPS(suite, 2, a_group_reaches_its_limit_and_never_passes_it,
                     one_batch_spreads_over_as_many_workers_as_the_limit_allows,
-                    waiters_that_help_keep_to_the_limit);
+                    a_group_that_has_been_busy_is_small_again, waiters_that_help_keep_to_the_limit);
     return suite;
 }
