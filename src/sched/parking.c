@@ -47,6 +47,13 @@ void weft_terms_park(struct weft_terms *terms, struct weft_set *set, struct weft
     set_alarm(terms);
 }
 
+/* A stop that came as it was returning has missed it, and in a paused pool no worker will come. */
+static void discard_if_stopped(weft_group *group) {
+    struct weft_claim claim;
+    while ((weft_set_flags(&group->set) & WEFT_STOPPED) && weft_group_take(group, 1, &claim))
+        weft_claim_discard(&claim, WEFT_DISCARDS);
+}
+
 /* It still counts as taken, so it goes ahead of the group's queue, whatever the limit. */
 static void return_to_group(struct weft_terms *terms, weft_group *group) {
     struct weft_solo *solo = terms->details->solo;
@@ -68,6 +75,7 @@ static void return_to_group(struct weft_terms *terms, weft_group *group) {
     } else {
         weft_group_shelve(group, stamp);
         weft_group_call_helpers(group);
+        discard_if_stopped(group);
     }
     weft_group_let_go(group);
 }
