@@ -103,6 +103,15 @@ static void requeue(struct weft_terms *terms) {
         weft_solo_requeued(solo);
 }
 
+/* It may have been staying for the task. It decides that under the lock. */
+static void dismiss_last_worker(weft_pool *pool) {
+    weft_lock(&pool->lock);
+    bool is_alone = pool->workers == 1;
+    weft_unlock(&pool->lock);
+    if (is_alone)
+        weft_workers_wake_all(pool);
+}
+
 void weft_terms_unpark(struct weft_terms *terms) {
     struct weft_set *set = terms->set;
     struct weft_level *level = terms->level;
@@ -124,7 +133,6 @@ void weft_terms_unpark(struct weft_terms *terms) {
         weft_task_discard_held(set, level, terms->details);
     else
         requeue(terms);
-    if (weft_load(&pool->threads, RELAXED) == 1)
-        weft_workers_wake_all(pool); /* the last one was staying for this task */
+    dismiss_last_worker(pool);
     weft_pool_unhold_and_leave(pool);
 }
