@@ -180,24 +180,33 @@ void weft_bound_release(struct weft_bound *bound) {
 /* ---- Watermarks. A thread that finds a hook running leaves its change to that one's caller, which
  * looks again afterwards. ---- */
 
-enum { HIGH = 1, IN_HOOK = 2 };
+/* `watermark` goes up by one as each hook begins and ends, so these are its low bits. */
+enum { IN_HOOK = 1, HIGH = 2 };
+
+/* Each reads the two counts in the order in which tasks that pass through cannot make it true. */
+static bool is_high(struct weft_bound *bound) {
+    return weft_bound_queued(bound) >= bound->policy.high_watermark;
+}
+
+static bool is_low(struct weft_bound *bound) {
+    uint64_t dequeued = weft_load(&bound->dequeued, SEQ_CST);
+    return weft_excess(weft_load(&bound->admitted, SEQ_CST), dequeued) <=
+           bound->policy.low_watermark;
+}
 
 void weft_bound_check_watermarks(struct weft_bound *bound) {
     const weft_backpressure *policy = &bound->policy;
     while (policy->high_watermark) {
         uint32_t state = weft_load(&bound->watermark, SEQ_CST);
-        uint64_t queued = weft_bound_queued(bound);
-        bool has_crossed =
-            state == HIGH ? queued <= policy->low_watermark : queued >= policy->high_watermark;
-        if ((state & IN_HOOK) || !has_crossed)
+        if ((state & IN_HOOK) || !(state & HIGH ? is_low(bound) : is_high(bound)))
             return;
-        if (!weft_cas(&bound->watermark, &state, IN_HOOK, ACQUIRE))
+        if (!weft_cas(&bound->watermark, &state, state + 1, RELAXED))
             continue;
-        void (*hook)(void *arg) = state == HIGH ? policy->on_low : policy->on_high;
+        void (*hook)(void *arg) = state & HIGH ? policy->on_low : policy->on_high;
         struct weft_verdict saved = weft_last_error_take();
         if (hook)
             hook(policy->arg);
         weft_last_error_restore(saved);
-        weft_store(&bound->watermark, state ^ HIGH, SEQ_CST);
+        weft_store(&bound->watermark, state + 2, SEQ_CST);
     }
 }
