@@ -13,8 +13,7 @@ static void call(struct weft_station *station) {
     weft_thread_refresh_samplers(now);
 }
 
-/* For each level that has work, one worker that serves it. That one passes on what it leaves. */
-static void wake_by_duty(weft_pool *pool) {
+weft_priorities weft_workers_call_by_duty(weft_pool *pool) {
     weft_priorities waiting = 0;
     WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool))
         if (weft_pool_has_work(pool, level->bit, true))
@@ -26,6 +25,11 @@ static void wake_by_duty(weft_pool *pool) {
             waiting &= ~serves;
         }
     }
+    return waiting;
+}
+
+static void wake_by_duty(weft_pool *pool) {
+    weft_priorities waiting = weft_workers_call_by_duty(pool);
     if (waiting & weft_load(&pool->wanting, RELAXED))
         weft_workers_add_for(pool, waiting);
 }

@@ -30,6 +30,10 @@ static inline void weft_workers_hand_on(weft_pool *pool, bool can_wait) {
         weft_workers_notify_if_work(pool);
 }
 
+/* For each level that has work, wakes one worker that serves it, which passes on what it leaves.
+ * Starts none, and returns the levels for which none was asleep. */
+weft_priorities weft_workers_call_by_duty(weft_pool *pool);
+
 /* Makes every idle worker look at the pool's flags and size again. */
 void weft_workers_wake_all(weft_pool *pool);
 

@@ -127,8 +127,8 @@ static void report_shortage(weft_pool *pool, enum weft_shortage shortage, int re
         alert_waiters(pool, is_news);
     uint64_t activity = weft_activity(pool);
     weft_duties_review_if(pool, activity);
-    if (is_news && (activity & WEFT_ASSIGNED))
-        weft_workers_wake_all(pool); /* to take over the vacant roles */
+    if (activity & WEFT_ASSIGNED) /* news or not: the role was filled while the start lasted */
+        (void)weft_workers_call_by_duty(pool);
     if (!is_news)
         return;
     /* No stand-in is coming, so blocked joiners must watch for what they can run themselves. */
