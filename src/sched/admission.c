@@ -29,12 +29,13 @@ static struct arrival observe(const struct weft_submission *submission) {
     return arrival;
 }
 
+/* Its tasks are counted already, so the last of several submits sees them all. */
 static uint64_t observe_group(const struct weft_submission *submission) {
     struct weft_meter *meter = submission->set->meter;
     struct weft_counts counts = {0};
     weft_meter_read(meter, &counts);
-    weft_raise_peak(&meter->peak_queued, weft_queued(&counts) + submission->count);
-    return weft_queued(&counts);
+    weft_raise_peak(&meter->peak_queued, weft_queued(&counts));
+    return weft_excess(weft_queued(&counts), submission->count);
 }
 
 static struct weft_details *details_for(weft_task *task, size_t index, weft_pool *pool) {
@@ -90,16 +91,16 @@ static bool time_tasks(struct weft_submission *submission) {
 static int accept(struct weft_submission *submission, bool runs_on_caller) {
     struct weft_meter *meter = submission->set->meter;
     bool was_plain = submission->kind == WEFT_SLOT_MANY || submission->task.fn;
+    weft_meter_count(meter, WEFT_SUBMITTED, submission->count);
     int code = time_tasks(submission) ? 0 : weft_fail_stock(WEFT_ENOMEM);
     if (code == 0) {
         if (weft_pool_flags(submission->set->pool) & WEFT_DATED)
             weft_level_date(submission->level);
-        weft_meter_count(meter, WEFT_SUBMITTED, submission->count);
         code = runs_on_caller ? weft_run_on_caller(submission) : weft_enqueue(submission);
         if (code == 0)
             return 0;
-        weft_meter_count(meter, WEFT_SUBMITTED, -(uint64_t)submission->count);
     }
+    weft_meter_count(meter, WEFT_SUBMITTED, -(uint64_t)submission->count);
     weft_task *tasks = weft_submission_tasks(submission);
     for (size_t i = 0; was_plain && i < submission->count; i++)
         if (!tasks[i].fn)
