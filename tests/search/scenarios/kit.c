@@ -35,6 +35,21 @@ int submit_with_to(target to, weft_fn fn, void *arg, const weft_task_config *con
                     : weft_submit_with(to.pool, fn, arg, config);
 }
 
+int submit_somehow(weft_pool *pool, weft_priority level, weft_fn fn, void *arg) {
+    unsigned form = sim_random(5);
+    if (form < 2)
+        return weft_submit_at(pool, level, fn, arg);
+    if (form == 2)
+        return weft_submit_batch_at(pool, level, &(weft_task){fn, arg}, 1);
+    weft_group *group;
+    int code = weft_group_create(&group, pool,
+                                 &(weft_group_config){.priority = level, .max_running = form - 3});
+    if (code == 0)
+        code = weft_group_submit(group, fn, arg);
+    weft_group_release(group);
+    return code;
+}
+
 int wait_on(target on) {
     return on.group ? weft_group_wait(on.group) : weft_pool_wait(on.pool);
 }

@@ -33,6 +33,9 @@ int wait_on(target on);
 void cancel_target(target what);
 int shut_down_target(target what);
 
+/* By seed: as a plain task, as a batch, or through a group of its own, which may be serial. */
+int submit_somehow(weft_pool *pool, weft_priority level, weft_fn fn, void *arg);
+
 /* Destroys the group, if any, and the pool. Returns what the target's own destroy did. */
 int destroy_target(target what);
 
