@@ -66,8 +66,14 @@ void weft_worker_run_claim(struct weft_worker *worker, bool goes_on_with_batch) 
         weft_group_settle(set->group, ended);
 }
 
+/* With one worker the order shows, and a task that is older than those claimed may have come to a
+ * higher level after the worker looked there. */
+static bool is_outranked(struct weft_worker *worker) {
+    return weft_pool_limit(worker->pool) == 1 && must_change_level(worker, worker->claim.level, 0);
+}
+
 void weft_worker_run_fresh_claim(struct weft_worker *worker) {
-    if (WEFT_LIKELY(!(weft_pool_flags(worker->pool) & WEFT_PAUSED))) {
+    if (WEFT_LIKELY(!(weft_pool_flags(worker->pool) & WEFT_PAUSED) && !is_outranked(worker))) {
         weft_worker_run_claim(worker, false);
         return;
     }

@@ -64,7 +64,7 @@ static int start_in_order(void *the_entry) {
     return 0;
 }
 
-SCENARIO(level_never_passes_an_older_task_of_a_higher_one, .cost = 2) {
+SCENARIO(level_never_passes_an_older_task_of_a_higher_one) {
     pool = NEW_POOL(.max_workers = 1);
     for (struct entry *entry = entries; entry < entries + ENTRIES; entry++) {
         entry->level = any_level();
