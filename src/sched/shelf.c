@@ -55,10 +55,12 @@ static void take_off(struct weft_shelf *shelf, struct weft_shelved *item) {
 
 /* With the group's lock held: the stamp of what it needs a shelf for, or WEFT_NO_STAMP. */
 static uint64_t stamp_for_shelf(weft_group *group) {
-    if (WEFT_UNLIKELY(group->due.first))
-        return WEFT_CONTAINER(group->due.first, struct weft_terms, due_link)->due_stamp;
     bool has_turn = group->max_running && weft_turn_exists(group);
-    return has_turn ? WEFT_NO_STAMP : weft_group_next_stamp(group);
+    uint64_t stamp = has_turn ? WEFT_NO_STAMP : weft_group_next_stamp(group);
+    if (WEFT_LIKELY(!group->due.first))
+        return stamp;
+    struct weft_terms *due = WEFT_CONTAINER(group->due.first, struct weft_terms, due_link);
+    return WEFT_MIN(stamp, due->due_stamp);
 }
 
 /* With both locks held: files the group under its next task, or leaves it off the shelf. */

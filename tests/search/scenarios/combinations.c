@@ -34,3 +34,37 @@ SCENARIO(group_fails_fast_while_its_pool_is_canceled) {
     SIM_CHECK_EQ(weft_group_destroy(group), only_passes_cancel_on ? WEFT_ECANCELED : 7);
     OK(weft_pool_destroy(pool));
 }
+
+static struct {
+    weft_group *group;
+    int older_runs;
+} overtaking;
+
+static int fail_first_attempt(void *attempts) {
+    return ++*(int *)attempts == 1;
+}
+
+static int check_older_has_run(void *unused) {
+    (void)unused;
+    SIM_CHECK_EQ(overtaking.older_runs, 1);
+    return 0;
+}
+
+static int submit_both_and_let_retries_fall_due(void *pool) {
+    OK(weft_group_submit(overtaking.group, count_run, &overtaking.older_runs));
+    OK(weft_submit(pool, check_older_has_run, NULL));
+    sim_sleep(WEFT_MS(2));
+    return 0;
+}
+
+SCENARIO(retries_do_not_cost_a_group_its_place, .machine.punctual = true) {
+    weft_pool *pool = NEW_POOL(.max_workers = 1);
+    overtaking.group = new_group(pool);
+    int attempts[3] = {0};
+    weft_task_config retried = {.retry = {.max_attempts = 2, .delay = WEFT_MS(1)}};
+    for (size_t i = 0; i < COUNT_OF(attempts); i++)
+        OK(weft_group_submit_with(overtaking.group, fail_first_attempt, &attempts[i], &retried));
+    OK(weft_submit(pool, submit_both_and_let_retries_fall_due, pool));
+    OK(weft_pool_wait(pool));
+    OK(destroy_target((target){pool, overtaking.group}));
+}
