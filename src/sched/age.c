@@ -68,11 +68,12 @@ static weft_duration oldest_age(struct weft_level *level) {
     struct weft_timeline *timeline = &level->timeline;
     struct weft_counts counts = {0};
     weft_lock(&timeline->lock);
+    weft_instant now = weft_os_now(); /* first, or a delay here would count as the task's */
     weft_level_read(level, &counts);
     if (timeline->count == 0)
         add_mark(level, &counts);
     forget(timeline, weft_departures(&counts));
-    weft_duration age = weft_queued(&counts) ? weft_os_now() - timeline->marks[0].at : 0;
+    weft_duration age = weft_queued(&counts) ? now - timeline->marks[0].at : 0;
     weft_unlock(&timeline->lock);
     return age;
 }
