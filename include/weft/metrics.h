@@ -29,9 +29,9 @@ typedef struct {
     uint64_t timed_out; /* of the failed and the discarded, the ones that ended in WEFT_ETIMEDOUT */
     uint64_t rejected;  /* tasks that were refused for lack of room, or for the rate */
     uint64_t blocked_too_long; /* of those, the ones whose submit blocked until its timeout */
-    /* The most that were queued at once. Exact for a group, and for a whole pool with a
-     * `max_queued`. Otherwise it is the most that a sample saw, which with `measure` can miss only
-     * the submits that overlapped it. */
+    /* The most that were queued at once. Exact for a whole pool or a group with a `max_queued`.
+     * Otherwise it is the most that a sampled submit saw, its own tasks included. A pool's or a
+     * level's can be off by the submits that overlapped that one. */
     uint64_t peak_queued;
 
     weft_histogram queue_length; /* the tasks that each one found queued, in its level or group */

@@ -18,22 +18,24 @@ static struct arrival observe(const struct weft_submission *submission) {
     struct arrival arrival = {.at = weft_os_now(), .has_level = true};
     uint64_t in_pool = 0;
     WEFT_EACH_LEVEL (level, set->pool, weft_pool_used(set->pool)) {
-        struct weft_counts counts = {0};
-        weft_level_read(level, &counts);
-        in_pool += weft_queued(&counts);
+        uint64_t depth = weft_level_depth(level);
+        in_pool += depth;
         if (level == submission->level)
-            arrival.at_level = weft_queued(&counts);
+            arrival.at_level = depth;
     }
     weft_raise_peak(&set->pool->peak_queued, in_pool + submission->count);
     weft_raise_peak(&submission->level->meter.peak_queued, arrival.at_level + submission->count);
     return arrival;
 }
 
-/* Its tasks are counted already, so the last of several submits sees them all. */
-static uint64_t observe_group(const struct weft_submission *submission) {
+/* Counts the tasks in, and returns how many they found. That comes first and is ordered, so that it
+ * sees whatever left before an earlier submit, and nothing that came later. */
+static uint64_t count_into_group(const struct weft_submission *submission) {
     struct weft_meter *meter = submission->set->meter;
+    uint64_t earlier = weft_fetch_add(&meter->counts[WEFT_SUBMITTED], submission->count, ACQ_REL);
     struct weft_counts counts = {0};
     weft_meter_read(meter, &counts);
+    counts.of[WEFT_SUBMITTED] = earlier + submission->count;
     weft_raise_peak(&meter->peak_queued, weft_queued(&counts));
     return weft_excess(weft_queued(&counts), submission->count);
 }
@@ -55,7 +57,7 @@ static bool time_tasks(struct weft_submission *submission) {
     struct weft_set *set = submission->set;
     struct weft_sampler *sampler = weft_own_sampler(submission->level);
     bool times_all = weft_pool_flags(set->pool) & WEFT_MEASURED;
-    uint64_t in_group = set->meter ? observe_group(submission) : 0;
+    uint64_t in_group = set->meter ? count_into_group(submission) : 0;
     struct arrival arrival = {0};
     weft_task *tasks = weft_submission_tasks(submission);
     for (size_t i = 0; i < submission->count; i++) {
@@ -91,7 +93,6 @@ static bool time_tasks(struct weft_submission *submission) {
 static int accept(struct weft_submission *submission, bool runs_on_caller) {
     struct weft_meter *meter = submission->set->meter;
     bool was_plain = submission->kind == WEFT_SLOT_MANY || submission->task.fn;
-    weft_meter_count(meter, WEFT_SUBMITTED, submission->count);
     int code = time_tasks(submission) ? 0 : weft_fail_stock(WEFT_ENOMEM);
     if (code == 0) {
         if (weft_pool_flags(submission->set->pool) & WEFT_DATED)

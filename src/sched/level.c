@@ -83,6 +83,14 @@ void weft_level_read(struct weft_level *level, struct weft_counts *counts) {
     counts->of[WEFT_SUBMITTED] += weft_level_end(level);
 }
 
+uint64_t weft_level_depth(struct weft_level *level) {
+    struct weft_counts before = {0};
+    struct weft_counts after = {0};
+    weft_level_read(level, &before);
+    weft_level_read(level, &after);
+    return weft_excess(weft_arrivals(&before), weft_departures(&after));
+}
+
 int weft_pool_find_priority(weft_pool *pool, const char *name, weft_priority *priority) {
     if (!name || !priority)
         return weft_fail_null(name ? "priority" : "name");

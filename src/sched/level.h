@@ -75,6 +75,9 @@ struct weft_level *weft_levels_first(weft_pool *pool, weft_priorities levels);
  * being started. */
 void weft_level_read(struct weft_level *level, struct weft_counts *counts);
 
+/* How many are queued. Unlike a reading, it leaves out those that pass through meanwhile. */
+uint64_t weft_level_depth(struct weft_level *level);
+
 /* ---- age.c, for a pool that is WEFT_DATED ---- */
 
 /* Just before tasks join the level's queue. */

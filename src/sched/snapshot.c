@@ -69,8 +69,6 @@ static int deliver(weft_metrics *metrics, const struct weft_counts *counts, weft
     metrics->timed_out = counts->of[WEFT_TIMED_OUT];
     metrics->rejected = counts->of[WEFT_REJECTED];
     metrics->blocked_too_long = counts->of[WEFT_BLOCKED_TOO_LONG];
-    if (!bound)
-        weft_raise_peak(peak, metrics->queued);
     metrics->peak_queued = weft_load(bound ? &bound->peak_queued : peak, RELAXED);
     weft_copy_struct(result, size, metrics, sizeof *metrics);
     return 0;
@@ -82,8 +80,12 @@ int weft_pool_get_metrics_sized(weft_pool *pool, weft_metrics *result, size_t si
         return code;
     weft_metrics metrics = {0};
     struct weft_counts counts = weft_pool_read(pool);
-    WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool))
+    uint64_t depth = 0;
+    WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool)) {
         add_histograms(&metrics, &level->meter);
+        depth += weft_level_depth(level);
+    }
+    weft_raise_peak(&pool->peak_queued, depth);
     return deliver(&metrics, &counts, &pool->peak_queued, pool->set.bound, result, size);
 }
 
@@ -99,6 +101,7 @@ int weft_priority_get_metrics_sized(weft_pool *pool, weft_priority priority, wef
     struct weft_counts counts = {0};
     weft_level_read(level, &counts);
     add_histograms(&metrics, &level->meter);
+    weft_raise_peak(&level->meter.peak_queued, weft_level_depth(level));
     return deliver(&metrics, &counts, &level->meter.peak_queued, NULL, result, size);
 }
 

@@ -190,6 +190,21 @@ static void ask_about_overload(void *unused) {
         SIM_CHECK(!weft_pool_is_overloaded(pool));
 }
 
+SCENARIO(overload_is_not_the_askers_own_delay, .machine.punctual = true, .cost = 4) {
+    pool = NEW_POOL(.min_workers = 1, .max_workers = 1, .overload_after = THRESHOLD);
+    sim_settle();
+    weft_pool_pause(pool);
+    OK(weft_submit(pool, signal_latch, &ran));
+    sim_thread *asker = sim_spawn(ask_about_overload, NULL);
+    sim_suspend_after(asker, sim_random(60));
+    sim_settle();
+    weft_pool_resume(pool);
+    sim_sleep(2 * THRESHOLD);
+    sim_resume(asker);
+    sim_join(asker);
+    OK(weft_pool_destroy(pool));
+}
+
 SCENARIO(overload_is_asked_about_during_submits, .machine.punctual = true, .cost = 2) {
     pool = NEW_POOL(.max_workers = 1, .idle_timeout = WEFT_FOREVER);
     if (sim_random(2))
@@ -245,6 +260,41 @@ SCENARIO(metrics_miss_no_peak_of_a_group, .cost = 2) {
     OK(weft_group_get_metrics(group, &metrics));
     SIM_CHECK_EQ(metrics.peak_queued, 2);
     OK(weft_group_destroy(group));
+}
+
+static target measured;
+
+static void submit_one_at_a_time(void *unused) {
+    (void)unused;
+    sim_latch own = {0};
+    for (unsigned i = 1; i <= 3; i++) {
+        OK(submit_to(measured, signal_latch, &own));
+        sim_latch_wait(&own, i);
+    }
+}
+
+static weft_metrics read_metrics(void) {
+    weft_metrics metrics;
+    OK(measured.group ? weft_group_get_metrics(measured.group, &metrics)
+                      : weft_pool_get_metrics(pool, &metrics));
+    return metrics;
+}
+
+static void read_and_submit(void *unused) {
+    (void)read_metrics();
+    submit_one_at_a_time(unused);
+}
+
+SCENARIO(metrics_invent_no_peak, .cost = 4) {
+    bool of_group = sim_random(2);
+    pool = NEW_POOL(.max_workers = 1, .measure = !of_group);
+    measured = (target){pool, of_group ? NEW_GROUP(pool, .measure = true) : NULL};
+    race(sim_random(2) ? read_and_submit : submit_one_at_a_time, NULL, submit_one_at_a_time, NULL,
+         60);
+    weft_metrics metrics = read_metrics();
+    unsigned most = of_group ? 2 : 3; /* a pool also counts a slot that was reserved in vain */
+    SIM_CHECK(metrics.peak_queued <= most && metrics.queue_length.max < most);
+    OK(destroy_target(measured));
 }
 
 SCENARIO(sweep_levels, .sweep = true, .cost = 50) {
