@@ -4,12 +4,6 @@
 
 #include "base/tokens.h"
 
-static inline weft_group *group_from(weft_pool *pool, weft_group_config config) {
-    weft_group *group;
-    REQUIRE_OK(weft_group_create(&group, pool, &config));
-    return group;
-}
-
 /* A pool with this bound, or a measured group with it in a pool that has none. */
 static inline struct target bounded(int kind, unsigned workers, size_t max_queued,
                                     weft_backpressure policy) {
@@ -18,9 +12,10 @@ static inline struct target bounded(int kind, unsigned workers, size_t max_queue
             .pool = POOL(.max_workers = workers, .max_queued = max_queued, .backpressure = policy)};
     weft_pool *pool = POOL(.max_workers = workers);
     weft_group_config config = {.measure = true, .max_queued = max_queued, .backpressure = policy};
-    return (struct target){pool, group_from(pool, config)};
+    return (struct target){pool, group_with(pool, &config)};
 }
 
+#define TRICKLE 1e-4 /* a rate at which no test sees a second burst */
 #define REFUSING ((weft_backpressure){0})
 #define WHEN_FULL(...) ((weft_backpressure){.when_full = __VA_ARGS__})
 
@@ -29,10 +24,7 @@ static inline struct target unbounded(int kind, unsigned workers) {
 }
 
 static inline weft_metrics metrics_in(struct target target) {
-    weft_metrics metrics;
-    REQUIRE_OK(target.group ? weft_group_get_metrics(target.group, &metrics)
-                            : weft_pool_get_metrics(target.pool, &metrics));
-    return metrics;
+    return target.group ? group_metrics_of(target.group) : metrics_of(target.pool);
 }
 
 /* Returns once that many of the target's own tasks are held at the gate. */

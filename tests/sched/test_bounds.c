@@ -156,7 +156,7 @@ END_TEST
 START_TEST(discarded_tasks_give_their_places_back) {
     target = bounded(TARGET_POOL, 1, 3, REFUSING);
     hold_tasks(target, &gate, 1);
-    struct target doomed = {target.pool, group_from(target.pool, (weft_group_config){0})};
+    struct target doomed = {target.pool, group_in(target.pool)};
     ck_assert_uint_eq(fill(doomed), 3);
     ck_assert_uint_eq(fill(target), 0);
     weft_group_cancel(doomed.group);
@@ -234,7 +234,7 @@ END_TEST
 
 START_TEST(a_groups_workers_are_its_max_running) {
     target.pool = POOL(.max_workers = 4);
-    target.group = group_from(target.pool, (weft_group_config){.max_running = 2, .max_queued = 3});
+    target.group = GROUP(target.pool, .max_running = 2, .max_queued = 3);
     hold_tasks(target, &gate, 2);
     ck_assert_uint_eq(fill(target), 3);
     REQUIRE_OK(weft_submit(target.pool, do_nothing, NULL));
@@ -245,11 +245,10 @@ END_TEST
 START_TEST(a_groups_task_needs_room_in_the_pool_too) {
     struct target whole = bounded(TARGET_POOL, 1, 3, REFUSING);
     hold_tasks(whole, &gate, 1);
-    struct target filler = {whole.pool, group_from(whole.pool, (weft_group_config){0})};
+    struct target filler = {whole.pool, group_in(whole.pool)};
     REQUIRE_OK(submit_many(filler, 2, never_runs, NULL));
     target.pool = whole.pool;
-    target.group = group_from(
-        whole.pool, (weft_group_config){.max_running = 1, .max_queued = 1, .measure = true});
+    target.group = GROUP(whole.pool, .max_running = 1, .max_queued = 1, .measure = true);
     ck_assert_uint_eq(fill(target), 1);
     ck_assert_uint_eq(metrics_in(target).peak_queued, 1);
 
@@ -266,7 +265,7 @@ END_TEST
 
 START_TEST(no_queue_holds_behind_a_groups_limit_too) {
     target = bounded(TARGET_POOL, 4, WEFT_NO_QUEUE, REFUSING);
-    target.group = group_from(target.pool, (weft_group_config){.max_running = 1});
+    target.group = GROUP(target.pool, .max_running = 1);
     hold_tasks(target, &gate, 1);
     ck_assert_uint_eq(fill(target), 0);
     finish();
@@ -295,9 +294,7 @@ START_TEST(racing_submitters_fill_it_exactly) {
 }
 END_TEST
 
-/* ---- The rate. This one is so low that no test sees a second burst. ---- */
-
-#define TRICKLE 1e-4
+/* ---- The rate ---- */
 
 START_TEST(the_burst_is_what_may_come_at_once) {
     for (size_t burst = 0; burst < 4; burst++) {

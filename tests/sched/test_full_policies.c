@@ -1,8 +1,6 @@
 /* What each policy does with a submit that finds no room, or is above the rate. */
 #include "sched/pressure.h"
 
-#define TRICKLE 1e-4 /* tasks a second: no test sees a second burst */
-
 static struct gate gate;
 static struct target target;
 static atomic_uint runs;
@@ -304,7 +302,7 @@ START_TEST(a_pool_discards_a_groups_task_and_the_group_reports_it) {
     target = bounded(TARGET_POOL, 1, 2, WHEN_FULL(WEFT_FULL_DISCARD_OLDEST));
     hold_tasks(target, &gate, 1);
     weft_group_config config = {.max_running = (unsigned)_i};
-    struct target part = {target.pool, group_from(target.pool, config)};
+    struct target part = {target.pool, group_with(target.pool, &config)};
     REQUIRE_OK(submit_record(part, &records[0]));
     REQUIRE_OK(submit_record(part, &records[1]));
     REQUIRE_OK(submit_record(target, &records[2]));
@@ -318,8 +316,7 @@ END_TEST
 
 START_TEST(a_pool_does_not_look_behind_a_limit_that_is_reached) {
     struct target whole = bounded(TARGET_POOL, 1, 1, WHEN_FULL(WEFT_FULL_DISCARD_OLDEST));
-    target =
-        (struct target){whole.pool, group_from(whole.pool, (weft_group_config){.max_running = 1})};
+    target = (struct target){whole.pool, GROUP(whole.pool, .max_running = 1)};
     hold_tasks(target, &gate, 1);
     REQUIRE_OK(submit_record(target, &records[0]));
     ck_assert_uint_eq(fill(whole), 0);
@@ -336,11 +333,8 @@ static void check_turn(void *record, const weft_outcome *outcome) {
 
 START_TEST(a_serial_groups_hooks_keep_their_order) {
     target.pool = POOL(.max_workers = 2);
-    target.group = group_from(
-        target.pool, (weft_group_config){.max_running = 1,
-                                         .measure = true,
-                                         .max_queued = 2,
-                                         .backpressure.when_full = WEFT_FULL_DISCARD_OLDEST});
+    target.group = GROUP(target.pool, .max_running = 1, .measure = true, .max_queued = 2,
+                         .backpressure.when_full = WEFT_FULL_DISCARD_OLDEST);
     hold_tasks(target, &gate, 1);
     for (size_t i = 0; i < 4; i++)
         REQUIRE_OK(target_submit_with(target, record_run, &records[i],
@@ -406,7 +400,7 @@ START_TEST(a_task_that_must_wait_its_turn_blocks_instead) {
     make_full(TARGET_POOL, 1, WHEN_FULL(WEFT_FULL_RUN_ON_CALLER, .timeout = WEFT_MS(1)));
     REQUIRE_ERROR(target_submit_with(target, never_runs, NULL, &(weft_task_config){.delay = 1}),
                   WEFT_ETIMEDOUT, "had no room");
-    target.group = group_from(target.pool, (weft_group_config){.max_running = 2});
+    target.group = GROUP(target.pool, .max_running = 2);
     REQUIRE_ERROR(target_submit(target, never_runs, NULL), WEFT_ETIMEDOUT, "had no room");
     REQUIRE_OK(finish());
 }
@@ -414,8 +408,7 @@ END_TEST
 
 START_TEST(a_task_on_its_caller_counts_against_its_groups_rate) {
     make_full(TARGET_POOL, 0, WHEN_FULL(WEFT_FULL_RUN_ON_CALLER));
-    target.group =
-        group_from(target.pool, (weft_group_config){.backpressure = {.rate = TRICKLE, .burst = 2}});
+    target.group = GROUP(target.pool, .backpressure = {.rate = TRICKLE, .burst = 2});
     ck_assert_uint_eq(fill(target), 2);
     REQUIRE_OK(finish());
 }
@@ -496,7 +489,7 @@ END_TEST
 
 START_TEST(a_group_and_its_pool_each_have_their_own_policy) {
     make_full(TARGET_POOL, 2, WHEN_FULL(WEFT_FULL_DISCARD_OLDEST));
-    weft_group *group = group_from(target.pool, (weft_group_config){.max_queued = WEFT_NO_QUEUE});
+    weft_group *group = GROUP(target.pool, .max_queued = WEFT_NO_QUEUE);
     ck_assert_uint_eq(fill((struct target){target.pool, group}), 1);
     ck_assert(was_discarded(&records[0]));
     open_gate(&gate);

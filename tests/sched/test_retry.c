@@ -44,7 +44,7 @@ static void check_end(struct flaky *flaky, int attempts, int code, int cause) {
 static void park(struct flaky *flaky, weft_token *token) {
     *flaky = (struct flaky){.failures = 1};
     SUBMIT(flaky, .token = token, .retry = {.max_attempts = 2, .delay = HOUR});
-    EVENTUALLY(metrics_in((struct target){.pool = target.pool}).delayed == 1);
+    EVENTUALLY(metrics_of(target.pool).delayed == 1);
 }
 
 START_TEST(bad_settings_are_named) {
@@ -219,8 +219,7 @@ static int follow(void *flaky) {
 
 START_TEST(it_keeps_its_turn_and_does_not_trip_fail_fast) {
     target.pool = POOL(.max_workers = 2);
-    target.group =
-        group_from(target.pool, (weft_group_config){.max_running = 1, .fail_fast = true});
+    target.group = GROUP(target.pool, .max_running = 1, .fail_fast = true);
     struct flaky flaky = {.failures = 3};
     SUBMIT(&flaky, .retry = {.max_attempts = 4, .delay = WEFT_MS(1)});
     REQUIRE_OK(target_submit(target, follow, &flaky));
@@ -269,7 +268,7 @@ static int fail_at_gate(void *at) {
 }
 
 START_TEST(a_retry_overdraws) {
-    target = bounded(_i, 1, 2, (weft_backpressure){.rate = 1e-4, .burst = 3});
+    target = bounded(_i, 1, 2, (weft_backpressure){.rate = TRICKLE, .burst = 3});
     weft_task_config config = {.retry = {.max_attempts = 3, .delay = 1}};
     REQUIRE_OK(target_submit_with(target, fail_at_gate, &gate, &config));
     latch_wait(&gate.entered, 1);

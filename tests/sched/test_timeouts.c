@@ -126,15 +126,11 @@ START_TEST(a_timeout_stops_a_task) {
 }
 END_TEST
 
-static void let_pass(weft_duration duration) {
-    REQUIRE_OK(weft_sleep(duration));
-}
-
 START_TEST(a_timeout_is_counted_from_the_submit) {
     target = unbounded(_i, 1);
     hold_tasks(target, &gate, 1);
     SUBMIT(record_run, &record, .done = record_done, .timeout = WEFT_MS(1));
-    let_pass(WEFT_MS(1));
+    REQUIRE_OK(weft_sleep(WEFT_MS(1))); /* the timeout itself */
     ck_assert_uint_eq(record.dones, 0);
     open_gate(&gate);
     ck_assert_int_eq(target_wait(target), WEFT_ETIMEDOUT);
@@ -185,7 +181,7 @@ END_TEST
 
 START_TEST(a_timeout_in_the_queue_trips_fail_fast) {
     target.pool = POOL(.max_workers = 1);
-    target.group = group_from(target.pool, (weft_group_config){.fail_fast = true});
+    target.group = GROUP(target.pool, .fail_fast = true);
     hold_tasks(target, &gate, 1);
     SUBMIT(never_runs, NULL, .timeout = 1);
     REQUIRE_OK(submit_record(target, &record));
@@ -260,7 +256,7 @@ static int follow(void *unused) {
 
 START_TEST(a_delayed_task_keeps_its_turn_in_a_serial_group) {
     target.pool = POOL(.max_workers = 2);
-    target.group = group_from(target.pool, (weft_group_config){.max_running = 1});
+    target.group = GROUP(target.pool, .max_running = 1);
     SUBMIT(record_run, &record, .done = record_done, .delay = WEFT_MS(5));
     REQUIRE_OK(target_submit(target, follow, NULL));
     REQUIRE_OK(target_destroy(target));

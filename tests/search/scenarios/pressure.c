@@ -9,6 +9,7 @@ typedef struct job {
     int failures;
     int attempts, hooks, code;
     int refusal;
+    weft_future *future; /* if it was submitted as one */
 } job;
 
 static target to;
@@ -33,6 +34,11 @@ static int run_job(void *arg) {
     return ++it->attempts <= it->failures ? FAILURE : 0;
 }
 
+static int run_job_of_future(void *it, void **result) {
+    (void)result;
+    return run_job(it);
+}
+
 static void job_done(void *arg, const weft_outcome *outcome) {
     job *it = arg;
     take_turn(it);
@@ -54,7 +60,10 @@ static int submit_job(job *it) {
                                .timeout = now_and_then(),
                                .delay = now_and_then(),
                                .retry = {.max_attempts = 2, .delay = 1 + now_and_then()}};
-    return submit_with_to(to, run_job, it, &config);
+    if (sim_random(3))
+        return submit_with_to(to, run_job, it, &config);
+    return weft_future_submit_with(&it->future, to.pool, run_job_of_future, it,
+                                   &(weft_future_config){.group = to.group, .task = config});
 }
 
 static void submit_jobs(void *first) {
@@ -68,6 +77,27 @@ static void submit_jobs(void *first) {
         if (code == 0)
             before = it;
     }
+    for (job *it = first; it < (job *)first + EACH; it++) {
+        if (!it->future)
+            continue;
+        if (sim_random(4) == 0)
+            weft_future_cancel(it->future);
+        int code = weft_future_wait(it->future);
+        SIM_CHECK_EQ(code, it->code);
+        weft_future_release(it->future);
+    }
+}
+
+static int submit_jobs_and_help(void *first) {
+    submit_jobs(first);
+    if (to.group)
+        (void)weft_group_wait(to.group);
+    return 0;
+}
+
+static void submit_jobs_in_a_run(void *first) {
+    if (weft_run(to.pool, submit_jobs_and_help, first) != 0)
+        submit_jobs(first);
 }
 
 /* ---- Setting up ---- */
@@ -183,7 +213,7 @@ static void apply_pressure(void) {
     set_up();
     sim_hold_faults(false);
     sim_thread *first = sim_spawn(submit_jobs, jobs[0]);
-    sim_thread *second = sim_spawn(submit_jobs, jobs[1]);
+    sim_thread *second = sim_spawn(sim_random(3) ? submit_jobs : submit_jobs_in_a_run, jobs[1]);
     disturb();
     sim_join(first);
     sim_join(second);

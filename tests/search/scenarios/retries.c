@@ -163,7 +163,7 @@ SCENARIO(any_stop_finds_a_task_that_is_being_parked) {
     else
         OK(shut_down_target(stop == 3 ? to : (target){.pool = to.pool}));
     int code = wait_on(to);
-    SIM_CHECK(code == it.code || (code == WEFT_ECANCELED && it.code == 0));
+    SIM_CHECK_EQ(code, it.code);
     SIM_CHECK(it.hooks == 1 && (it.attempts == 1 || sim_now() - began > HOUR / 2));
     (void)weft_group_destroy(to.group);
     (void)weft_pool_destroy(to.pool);
