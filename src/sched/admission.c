@@ -46,7 +46,7 @@ static struct weft_details *details_for(weft_task *task, size_t index, weft_pool
     struct weft_details *details = weft_arena_alloc(sizeof *details, pool);
     if (details) {
         *details = weft_plain_details(task->fn, task->arg, index);
-        details->is_allocated = true;
+        details->record = details;
         *task = (weft_task){NULL, details};
     }
     return details;

@@ -12,6 +12,12 @@ static inline struct weft_sampler *weft_own_sampler(const struct weft_level *lev
     return &self->samplers[level->index % (sizeof self->samplers / sizeof *self->samplers)];
 }
 
+/* If true, the task has been counted by the sampler, and weft_enqueue is all that it needs. */
+static inline bool weft_goes_straight_in(struct weft_set *set, const struct weft_level *level) {
+    return WEFT_LIKELY(!((weft_pool_flags(set->pool) | weft_set_flags(set)) & WEFT_GUARDS) &&
+                       weft_sampler_skips(weft_own_sampler(level)));
+}
+
 /* Fails as a submit does, and then the task's record is still the caller's. */
 int weft_submit_fully(struct weft_submission *submission);
 

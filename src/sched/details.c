@@ -28,10 +28,28 @@ static size_t aligned(size_t size) {
     return (size + _Alignof(max_align_t) - 1) / _Alignof(max_align_t) * _Alignof(max_align_t);
 }
 
+/* Copies the argument and the name to `room`. */
+static inline void fill_brief(struct weft_brief *brief, char *room, weft_fn fn, void *arg,
+                              const weft_task_config *config) {
+    *brief = (struct weft_brief){fn, config->copy_size ? memcpy(room, arg, config->copy_size) : arg,
+                                 weft_text_copy(room + config->copy_size, config->name),
+                                 config->done, config->context};
+}
+
+struct weft_brief *weft_brief_create(weft_pool *pool, weft_fn fn, void *arg,
+                                     const weft_task_config *config) {
+    size_t room_at = config->copy_size ? aligned(sizeof(struct weft_brief)) : sizeof(struct weft_brief);
+    struct weft_brief *brief =
+        weft_arena_alloc(room_at + config->copy_size + weft_text_size(config->name), pool);
+    if (brief)
+        fill_brief(brief, (char *)brief + room_at, fn, arg, config);
+    return brief;
+}
+
 int weft_details_create(struct weft_details **result, struct weft_set *set, weft_fn fn, void *arg,
                         const weft_task_config *config, struct weft_token *token,
                         struct weft_details *in_place) {
-    bool has_terms = config->timeout || config->delay || config->retry.max_attempts > 1;
+    bool has_terms = weft_task_config_has_terms(config);
     bool makes_token = !token && (config->token || config->timeout);
     weft_token *held = NULL;
     int code = has_terms ? weft_alarms_start() : 0;
@@ -53,14 +71,8 @@ int weft_details_create(struct weft_details **result, struct weft_set *set, weft
     }
 
     char *bytes = (char *)details;
-    *details = weft_plain_details(fn, arg, WEFT_NO_INDEX);
-    details->done = config->done;
-    details->context = config->context;
-    details->is_allocated = allocates;
-    if (config->copy_size)
-        details->arg = memcpy(bytes + copy_at, arg, config->copy_size);
-    if (config->name)
-        details->name = weft_text_copy(bytes + name_at, config->name);
+    *details = (struct weft_details){.index = WEFT_NO_INDEX, .record = allocates ? details : NULL};
+    fill_brief(&details->brief, allocates ? bytes + copy_at : bytes, fn, arg, config);
     details->token = makes_token ? memset(bytes + token_at, 0, sizeof *token) : token;
     if (details->token) {
         details->token->parent = &set->token;
@@ -78,6 +90,6 @@ void weft_details_destroy(struct weft_details *details) {
         if (details->token->second_parent)
             weft_token_destroy(details->token->second_parent);
     }
-    if (details->is_allocated)
-        weft_arena_free(details);
+    if (details->record)
+        weft_arena_free(details->record);
 }

@@ -4,22 +4,36 @@
 
 #include "sched/pool.h"
 
-/* Whichever of its token, its terms, its argument and its name it needs follow it in memory. */
-struct weft_details {
+/* What a record holds of a task that has no token or terms, and is not timed. Each of its cache lines
+ * has to cross to the worker, so it is kept short. Its argument and its name may follow it. */
+struct weft_brief {
     weft_fn fn;
     void *arg;
     const char *name;
     weft_done_fn done;
     void *context;
+};
+
+/* Whichever of its token, its terms, its argument and its name it needs follow it in memory. */
+struct weft_details {
+    struct weft_brief brief;
     size_t index;             /* in its batch, or WEFT_NO_INDEX */
     struct weft_token *token; /* its own, if it has one */
     struct weft_terms *terms; /* if it has a timeout, a delay or retries */
     struct weft_solo *solo;
+    void *record;           /* to be freed with it, if any */
     weft_instant queued_at; /* if it is timed */
     uint32_t weight;        /* in its level's histograms; 0 if it is not in those */
     bool is_timed;
-    bool is_allocated;
 };
+
+static inline bool weft_task_config_has_terms(const weft_task_config *config) {
+    return config->timeout || config->delay || config->retry.max_attempts > 1;
+}
+
+/* For a config that has been checked. NULL if out of memory. */
+struct weft_brief *weft_brief_create(weft_pool *pool, weft_fn fn, void *arg,
+                                     const weft_task_config *config);
 
 /* Checks a task's config against the set that it is for, and gives its level. Returns NULL after
  * failing as a public call does. */
@@ -28,7 +42,7 @@ struct weft_level *weft_task_config_check(const weft_task_config *config, struct
 
 /* The details of a task with no options, which are not allocated. */
 static inline struct weft_details weft_plain_details(weft_fn fn, void *arg, size_t index) {
-    return (struct weft_details){.fn = fn, .arg = arg, .index = index};
+    return (struct weft_details){.brief = {.fn = fn, .arg = arg}, .index = index};
 }
 
 /* For a config that has been checked. `token` is zero memory for the task's own token, or NULL if

@@ -2,6 +2,19 @@
 #include "sched/admission.h"
 #include "sched/group.h"
 
+static int submit_brief(struct weft_submission *submission, weft_fn fn, void *arg,
+                        const weft_task_config *config) {
+    submission->kind = WEFT_SLOT_BRIEF;
+    submission->task.arg = weft_brief_create(submission->set->pool, fn, arg, config);
+    if (!submission->task.arg)
+        return weft_fail_stock(WEFT_ENOMEM);
+    weft_level_use(submission->level);
+    int code = weft_enqueue(submission);
+    if (code != 0)
+        weft_arena_free(submission->task.arg);
+    return code;
+}
+
 static int submit_with(struct weft_set *set, weft_fn fn, void *arg,
                        const weft_task_config *config) {
     if (!fn)
@@ -10,6 +23,9 @@ static int submit_with(struct weft_set *set, weft_fn fn, void *arg,
     submission.level = weft_task_config_check(config, set, arg);
     if (!submission.level)
         return weft_error_code(weft_last_error());
+    if (!config->token && !weft_task_config_has_terms(config) &&
+        weft_goes_straight_in(set, submission.level))
+        return submit_brief(&submission, fn, arg, config);
     struct weft_details *details;
     int code = weft_details_create(&details, set, fn, arg, config, NULL, NULL);
     if (code != 0)

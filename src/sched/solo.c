@@ -56,7 +56,7 @@ void weft_solo_destroy(struct weft_solo *solo) {
 }
 
 const char *weft_solo_label(const struct weft_solo *solo) {
-    return solo->details->name ? solo->details->name : solo->set->name;
+    return solo->details->brief.name ? solo->details->brief.name : solo->set->name;
 }
 
 /* One that can be parked may be posted any number of times, so it counts for itself. */
@@ -76,11 +76,11 @@ void weft_solo_add_postings(struct weft_solo *solo, unsigned count) {
 
 void weft_solo_skip(struct weft_solo *solo, const weft_error *error) {
     const struct weft_details *details = solo->details;
-    weft_done_fn done = details->done ? details->done : solo->set->done;
+    weft_done_fn done = details->brief.done ? details->brief.done : solo->set->done;
     if (!done)
         return;
     struct weft_verdict saved = weft_last_error_take();
-    done(details->arg, &(weft_outcome){weft_error_code(error), false, error});
+    done(details->brief.arg, &(weft_outcome){weft_error_code(error), false, error});
     weft_last_error_restore(saved);
 }
 

@@ -298,8 +298,7 @@ static WEFT_NOINLINE int submit_plain_fully(struct weft_set *set, struct weft_le
 }
 
 static int submit_plain(weft_pool *pool, struct weft_level *level, weft_fn fn, void *arg) {
-    if (WEFT_UNLIKELY((weft_pool_flags(pool) & WEFT_GUARDS) ||
-                      !weft_sampler_skips(weft_own_sampler(level))))
+    if (!weft_goes_straight_in(&pool->set, level))
         return submit_plain_fully(&pool->set, level, fn, arg);
     struct weft_submission submission = plain(&pool->set, level, fn, arg);
     return submit_to_pool(&submission);
@@ -325,8 +324,7 @@ int weft_group_submit(weft_group *group, weft_fn fn, void *arg) {
     int code = WEFT_LIKELY(fn) ? weft_group_check(group) : weft_fail_null("fn");
     if (code != 0)
         return code;
-    if (WEFT_UNLIKELY((flags_of(&group->set) & WEFT_GUARDS) ||
-                      !weft_sampler_skips(weft_own_sampler(group->level))))
+    if (!weft_goes_straight_in(&group->set, group->level))
         return submit_plain_fully(&group->set, group->level, fn, arg);
     struct weft_submission submission = plain(&group->set, group->level, fn, arg);
     return submit_to_group(&submission);

@@ -17,10 +17,10 @@ static bool take_from_many(struct weft_many *many, unsigned most, struct weft_cl
 /* Moves the front slot's tasks to the claim, as far as they fit. */
 static inline void take_slot(struct weft_fifo *fifo, const struct weft_slot *slot, uint64_t tag,
                              unsigned most, struct weft_claim *claim) {
-    enum weft_slot_kind kind = weft_tag_kind(tag);
-    if (WEFT_LIKELY(kind != WEFT_SLOT_MANY))
-        claim->entries[claim->count++] = (struct weft_entry){
-            slot->fn, slot->arg, kind == WEFT_SLOT_TURN ? weft_tag_stamp(tag) : WEFT_NO_DETAIL};
+    if (!slot->fn) /* a record, which is in the submitter's cache */
+        __builtin_prefetch(slot->arg);
+    if (WEFT_LIKELY(weft_tag_kind(tag) != WEFT_SLOT_MANY))
+        claim->entries[claim->count++] = weft_slot_entry(slot, tag);
     else if (!take_from_many(slot->arg, most, claim))
         return;
     weft_fifo_pop(fifo);

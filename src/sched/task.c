@@ -35,8 +35,8 @@ const weft_error *weft_task_doom(struct weft_set *set, const struct weft_details
 
 static void take_on(struct weft_runner *runner, const struct weft_details *details) {
     struct weft_scope *scope = &runner->frame.scope;
-    scope->name = details->name;
-    scope->context = details->context;
+    scope->name = details->brief.name;
+    scope->context = details->brief.context;
     scope->awaited = details->solo;
     scope->token = details->token ? details->token : &runner->set->token;
 }
@@ -54,10 +54,10 @@ static void count_on_lane(struct weft_runner *runner, enum weft_count count) {
 
 static void call_done_hook(struct weft_runner *runner, const struct weft_details *details,
                            const weft_outcome *outcome) {
-    weft_done_fn done = details->done ? details->done : runner->set->done;
+    weft_done_fn done = details->brief.done ? details->brief.done : runner->set->done;
     if (!done)
         return;
-    done(details->arg, outcome);
+    done(details->brief.arg, outcome);
     weft_frame_check_joined(&runner->frame);
 }
 
@@ -73,7 +73,7 @@ static void finish(struct weft_runner *runner, struct weft_details *details,
     put_off(runner);
     if (solo)
         weft_solo_let_go(solo);
-    else if (details->is_allocated)
+    else if (details->record)
         weft_details_destroy(details);
     if (weft_local()->error)
         weft_clear_error();
@@ -166,7 +166,7 @@ static void record_time(struct weft_recorder *of_level, struct weft_recorder *of
 
 static int call(const struct weft_details *details) {
     struct weft_solo *solo = details->solo;
-    return solo ? solo->hooks->run(solo, details->arg) : details->fn(details->arg);
+    return solo ? solo->hooks->run(solo, details->brief.arg) : details->brief.fn(details->brief.arg);
 }
 
 static int call_timed(struct weft_runner *runner, const struct weft_details *details) {
@@ -258,6 +258,10 @@ void weft_task_dispatch_fully(struct weft_runner *runner, const struct weft_entr
         struct weft_details plain =
             weft_plain_details(entry->fn, entry->arg, (size_t)entry->detail);
         weft_task_handle(runner, &plain);
+    } else if (entry->detail == WEFT_IS_BRIEF) {
+        weft_task_handle(runner, &(struct weft_details){.brief = *(struct weft_brief *)entry->arg,
+                                                        .index = WEFT_NO_INDEX,
+                                                        .record = entry->arg});
     } else if (entry->detail != WEFT_NO_DETAIL) {
         weft_turn_take(runner, entry->arg, entry->detail);
     } else if (!details->solo || weft_solo_redeem(details->solo)) {

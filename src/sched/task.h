@@ -9,6 +9,7 @@
  * its generation (see turn.h). */
 enum weft_slot_kind {
     WEFT_SLOT_TASK = WEFT_SLOT_VOID + 1, /* if `fn` is NULL, `arg` is a weft_details */
+    WEFT_SLOT_BRIEF, /* `arg` is a weft_brief */
     WEFT_SLOT_MANY,   /* `arg` is a weft_many, which stays at the front until it is used up */
     WEFT_SLOT_TICKET, /* `arg` is a group whose tasks take this place in the level's order */
     WEFT_SLOT_TURN,   /* `arg` is a limited group, one of whose tasks does */
@@ -33,9 +34,19 @@ struct weft_many {
     weft_task tasks[]; /* as in a slot */
 };
 
-/* An entry with a `fn` is a plain task, and its `detail` is its index in a batch, or this. Without
- * one, its `arg` is a weft_details if its `detail` is this, and otherwise it is a turn. */
+/* An entry with a `fn` is a plain task, and its `detail` is its index in a batch, or the first of
+ * these. Without one, they say that its `arg` is a weft_details or a weft_brief; any other `detail`
+ * is the generation of a turn. */
 #define WEFT_NO_DETAIL UINT64_MAX
+#define WEFT_IS_BRIEF (UINT64_MAX - 1)
+
+/* For a slot that holds one task, or a turn. */
+static inline struct weft_entry weft_slot_entry(const struct weft_slot *slot, uint64_t tag) {
+    enum weft_slot_kind kind = weft_tag_kind(tag);
+    uint64_t detail = kind == WEFT_SLOT_BRIEF ? WEFT_IS_BRIEF : WEFT_NO_DETAIL;
+    return (struct weft_entry){slot->fn, slot->arg,
+                               kind == WEFT_SLOT_TURN ? weft_tag_stamp(tag) : detail};
+}
 
 static inline struct weft_entry weft_task_entry(weft_task task, uint64_t index) {
     return (struct weft_entry){task.fn, task.arg, task.fn ? index : WEFT_NO_DETAIL};

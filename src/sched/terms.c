@@ -98,7 +98,7 @@ bool weft_terms_plan_retry(struct weft_terms *terms, struct weft_set *set,
     if (terms->attempts + 1 >= terms->retry.max_attempts || weft_task_doom(set, details))
         return false;
     if (terms->retry.should_retry) {
-        bool deserves = terms->retry.should_retry(error, details->arg);
+        bool deserves = terms->retry.should_retry(error, details->brief.arg);
         weft_clear_error();
         if (!deserves)
             return false;

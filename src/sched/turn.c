@@ -200,10 +200,10 @@ static WEFT_NOINLINE bool take_one_of_any_kind(weft_group *group, struct weft_en
 static WEFT_ALWAYS_INLINE bool take_one(weft_group *group, struct weft_entry *entry) {
     uint64_t tag;
     struct weft_slot *slot = weft_fifo_front(&group->fifo, &tag);
-    if (WEFT_UNLIKELY(!slot || weft_tag_kind(tag) != WEFT_SLOT_TASK || group->due.first ||
+    if (WEFT_UNLIKELY(!slot || weft_tag_kind(tag) == WEFT_SLOT_MANY || group->due.first ||
                       weft_load(&group->taken, RELAXED) >= group->max_running))
         return take_one_of_any_kind(group, entry);
-    *entry = (struct weft_entry){slot->fn, slot->arg, WEFT_NO_DETAIL};
+    *entry = weft_slot_entry(slot, tag);
     weft_fifo_pop(&group->fifo);
     weft_fifo_prefetch(&group->fifo);
     weft_group_count_taken(group, 1);
