@@ -83,9 +83,27 @@ bool was_maybe_stopped(int set) {
 
 /* ---- Tasks, runs and loops ---- */
 
+/* Only later operations of its maker use a future. */
+static const struct op *find_use(enum op_kind kind, const struct op *task) {
+    for (const struct op *use = has_future(task) ? task->parent : NULL; use; use = use->next)
+        if (use->kind == kind && use->future == task->parent && has_begun(use))
+            return use;
+    return NULL;
+}
+
+bool any_use(enum op_kind kind, const struct op *task) {
+    return find_use(kind, task);
+}
+
+static bool was_aborted(const struct op *task, const struct op *op) {
+    const struct op *abort = find_use(OP_ABORT, task);
+    return abort && precedes(abort, op);
+}
+
 static bool may_cancel_alone(const struct op *task, int code) {
     const struct submit_options *with = &task->parent->with;
     return token_may_give(with->token, code) ||
+           (code == WEFT_ECANCELED && any_use(OP_ABORT, task)) ||
            (code == WEFT_ETIMEDOUT && with->timeout &&
             weft_os_now() - record_of(task)->submitted_at >= with->timeout);
 }
@@ -103,7 +121,7 @@ bool may_be_canceled(const struct op *scope, int code) {
 bool must_be_canceled(const struct op *scope, const struct op *op) {
     return must_be(CANCELED, scope->set, op) ||
            must_be(CANCELED, program.pool_of[scope->set], op) ||
-           (scope->kind == OP_TASK && was_revoked(scope, op));
+           (scope->kind == OP_TASK && (was_revoked(scope, op) || was_aborted(scope, op)));
 }
 
 bool may_be_doomed(const struct op *task, int code) {

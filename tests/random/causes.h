@@ -24,6 +24,9 @@ bool was_revoked(const struct op *task, const struct op *op);
 /* Whether a task may have lost its right to another attempt, with this code. */
 bool may_be_doomed(const struct op *task, int code);
 
+/* Whether a call of this kind on the task's future has begun. */
+bool any_use(enum op_kind kind, const struct op *task);
+
 bool may_be_evicted(const struct op *task);
 
 /* Whether something may have discarded the task that leaves its set running. */

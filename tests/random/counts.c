@@ -10,6 +10,7 @@ static int pool_of_code(const struct op *code) {
 struct counts {
     uint64_t accepted, attempts, finished, failed, discarded, retries, timed_out;
     uint64_t rejected, blocked_too_long;
+    uint64_t continuations, maybe_discarded;
 };
 
 static struct counts count_tasks(int set, weft_priority level) {
@@ -23,7 +24,9 @@ static struct counts count_tasks(int set, weft_priority level) {
         int dropped = peek(&record->dropped);
         uint64_t attempts = (uint64_t)peek(&record->attempts);
         bool finished = attempts > 0 && !dropped;
-        counts.accepted += (uint64_t)peek(&record->hooks);
+        counts.accepted += finished || dropped;
+        counts.continuations += is_continuation(task);
+        counts.maybe_discarded += (uint64_t)peek(&record->maybe_skipped);
         counts.attempts += attempts;
         counts.finished += finished;
         counts.failed += (uint64_t)peek(&record->failed);
@@ -39,6 +42,11 @@ static struct counts count_tasks(int set, weft_priority level) {
 #define EXPECT_COUNT(rest, given, wanted, name)                                                    \
     EXPECT(rest, (given)->name == (wanted).name, "the count `" #name "` is exact")
 
+static void audit_discarded(const struct op *rest, uint64_t given, const struct counts *wanted) {
+    EXPECT(rest, given >= wanted->discarded && given - wanted->discarded <= wanted->maybe_discarded,
+           "the count `discarded` is exact");
+}
+
 void audit_stats(const struct op *rest, const weft_pool_stats *stats) {
     int pool = rest->set;
     struct counts wanted = count_tasks(pool, 0);
@@ -51,7 +59,7 @@ void audit_stats(const struct op *rest, const weft_pool_stats *stats) {
            "at rest nothing is queued, running or blocked");
     EXPECT_COUNT(rest, stats, wanted, finished);
     EXPECT_COUNT(rest, stats, wanted, failed);
-    EXPECT_COUNT(rest, stats, wanted, discarded);
+    audit_discarded(rest, stats->discarded, &wanted);
     EXPECT(rest, stats->uncollected == logs, "the count of logs is exact");
     EXPECT(rest, !stats->paused, "a resume ends a pause");
     EXPECT(rest, stats->closed ? may_be(CLOSED, pool, rest) : !must_be(CLOSED, pool, rest),
@@ -62,7 +70,7 @@ void audit_stats(const struct op *rest, const weft_pool_stats *stats) {
 static uint64_t capacity_of(int set, const struct counts *counts) {
     const struct set_options *options = &program.sets[set];
     if (!options->max_queued || options->policies != POLICY(REFUSE) || counts->retries > 0 ||
-        any_call(KIND(RESIZE), program.pool_of[set], NULL))
+        counts->continuations > 0 || any_call(KIND(RESIZE), program.pool_of[set], NULL))
         return UINT64_MAX;
     return (options->max_queued == WEFT_NO_QUEUE ? 0 : options->max_queued) +
            (options->max_running ? options->max_running : pool_config_of(set)->max_workers);
@@ -74,7 +82,7 @@ void audit_metrics(const struct op *rest, weft_priority level, const weft_metric
            "at rest nothing is queued, delayed or running");
     EXPECT_COUNT(rest, metrics, wanted, finished);
     EXPECT_COUNT(rest, metrics, wanted, failed);
-    EXPECT_COUNT(rest, metrics, wanted, discarded);
+    audit_discarded(rest, metrics->discarded, &wanted);
     EXPECT_COUNT(rest, metrics, wanted, retries);
     EXPECT_COUNT(rest, metrics, wanted, timed_out);
     EXPECT_COUNT(rest, metrics, wanted, rejected);

@@ -50,8 +50,9 @@ static const struct op *source_of(const struct op *call, const weft_failure *fai
                "a failure arrives as the same object");
     }
     EXPECT(call,
-           code->kind == OP_TASK ? code->set == call->set && call->kind != OP_LOOP
-                                 : code->parent == call,
+           code->kind == OP_TASK
+               ? code->set == call->set && call->kind != OP_LOOP && concerns_its_set(code)
+               : code->parent == call,
            "a failure goes to its own set or call");
     return code;
 }

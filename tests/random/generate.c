@@ -1,10 +1,12 @@
-/* Makes programs that are legal and that end, under any schedule. Four rules see to that:
+/* Makes programs that are legal and that end, under any schedule. Five rules see to that:
  *
  * - Shared sets are ranked by number, and code waits only for those above every set that it is
  *   part of. The tasks of a scoped group inherit their creator's rank. So waits form no cycle.
  * - Code that pauses a pool makes no untimed wait until it has resumed or destroyed it.
  * - A submit that may block for good is a wait for the pool, unless it comes from inside and so
  *   overdraws. Tasks that may run on their submitter are bound by its rank and its pause too.
+ * - Only its maker waits for a future, whose task inherits that one's rank. In a group with a limit
+ *   that is a wait for the group. A continuation stays in its antecedent's pool.
  * - Pools are destroyed in order, and a task uses no pool before its own, except through a shared
  *   group. Those are destroyed last. */
 #include "dice.h"
@@ -120,19 +122,62 @@ static struct op *add_code(struct place *at, enum op_kind kind, int set) {
 static struct place place_of_tasks(const struct place *at, struct op *submit) {
     int set = submit->set;
     bool is_nested = may_run_on_caller(submit);
+    bool is_awaited = is_nested || submit->form == SUBMIT_FUTURE;
     return (struct place){.code = submit,
-                          .rank = greater(rank_of[set], is_nested ? at->rank : NO_SET),
+                          .rank = greater(rank_of[set], is_awaited ? at->rank : NO_SET),
                           .pausing = is_nested && at->pausing,
                           .first_pool = program.pool_of[set],
                           .scoped = set < SHARED_SETS ? NO_SET : set,
                           .depth = at->depth};
 }
 
+static const struct op *add_future(struct place *at, int set, const struct op *antecedent) {
+    struct op *submit = add(at, OP_SUBMIT, set);
+    submit->form = SUBMIT_FUTURE;
+    submit->future = antecedent;
+    submit->size = one_in(4) ? (unsigned)sizeof(int) : 0;
+    choose_submit_options(submit);
+    struct place tasks = place_of_tasks(at, submit);
+    add_code(&tasks, OP_TASK, set);
+    return submit;
+}
+
+static bool may_get(const struct place *at, const struct op *future) {
+    for (; future; future = future->future)
+        if (program.sets[future->set].max_running &&
+            (is_within(at, future->set) || !may_wait(at, future->set, false)))
+            return false;
+    return may_block(at) && !at->pausing;
+}
+
+static void add_future_ops(struct place *at, const struct op *future) {
+    add_ops(at, below(2));
+    while (one_in(2) && program.op_count < op_limit) {
+        int set = pick_set(at);
+        if (program.pool_of[set] != program.pool_of[future->set])
+            set = future->set;
+        add_future_ops(at, add_future(at, set, future));
+    }
+    if (one_in(5))
+        add(at, OP_ABORT, NO_SET)->future = future;
+    if (may_get(at, future) && !one_in(3)) {
+        struct op *get = add(at, OP_GET, NO_SET);
+        get->future = future;
+        get->duration = one_in(4) ? short_time() - 1 : WEFT_FOREVER;
+    }
+    if (!future->future && !one_in(4))
+        add(at, OP_FORGET, NO_SET)->future = future;
+}
+
 static void add_submit(struct place *at, int set) {
     if (!may_submit(at, set))
         return;
+    if (uses(FUTURES) && one_in(3)) {
+        add_future_ops(at, add_future(at, set, NULL));
+        return;
+    }
     struct op *submit = add(at, OP_SUBMIT, set);
-    submit->form = one_in(3) ? SUBMIT_PLAIN : below(SUBMIT_FORMS);
+    submit->form = one_in(3) ? SUBMIT_PLAIN : below(SUBMIT_FUTURE);
     if ((uses(TOKENS) || uses(TIMING) || uses(RETRIES)) && one_in(4))
         submit->form = SUBMIT_WITH;
     choose_submit_options(submit);
@@ -187,6 +232,15 @@ static void add_destroy(struct place *at, int set, bool from_inside) {
     }
 }
 
+/* One may join the set after a wait for it has returned. */
+static bool has_continuation(int set) {
+    EACH_OP(submit) {
+        if (submit->set == set && submit->future)
+            return true;
+    }
+    return false;
+}
+
 static void add_scoped_group(struct place *at, int pool) {
     int group = program.set_count++;
     int outer = at->scoped;
@@ -197,7 +251,7 @@ static void add_scoped_group(struct place *at, int pool) {
     at->scoped = group;
     add_submit(at, group);
     add_ops(at, below(4));
-    if (program.sets[group].measure && one_in(2)) {
+    if (program.sets[group].measure && !has_continuation(group) && one_in(2)) {
         add(at, OP_WAIT, group)->duration = WEFT_FOREVER;
         add(at, OP_STATS, group);
     }

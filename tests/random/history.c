@@ -45,8 +45,9 @@ bool precedes(const struct op *a, const struct op *b) {
 }
 
 bool is_submitted_before(const struct op *a, const struct op *b) {
-    return a->parent == b->parent ? a->id < b->id
-                                  : precedes(a->parent, b->parent) && has_succeeded(a->parent);
+    return a->parent == b->parent
+               ? a->id < b->id
+               : precedes(a->parent, b->parent) && has_succeeded(a->parent) && !is_continuation(a);
 }
 
 static bool is_call(const struct op *op, unsigned kinds, int set) {

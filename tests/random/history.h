@@ -13,20 +13,24 @@
 
 struct record {
     /* Plain, so that the race detectors check who may read them. */
-    const weft_error *error; /* kept; of the latest attempt that failed */
+    const weft_error *error;   /* kept; of the latest attempt that failed */
+    const weft_error *outcome; /* kept; what the hook of a future's task was given */
     bool done;
     weft_instant submitted_at, failed_at; /* a task with a config */
 
     /* Tallies, which any thread may read at any time. */
-    int began, ended;   /* stamps; 0 until then */
-    int result;         /* 0 until the end; then 1 for success */
-    int hooks;          /* a task */
-    int dropped;        /* the code that it was discarded with */
-    int rejected;       /* a submit: the code that backpressure refused it with */
-    int attempts;       /* code */
-    int failed;         /* in the end */
-    int reports, logs;  /* of its failure */
-    int first_reporter; /* the id of the first call to report it */
+    int began, ended;            /* stamps; 0 until then */
+    int result;                  /* 0 until the end; then 1 for success */
+    int hooks;                   /* a task */
+    int dropped;                 /* the code that it was discarded with */
+    int skipped;                 /* a continuation that was never accepted */
+    int maybe_skipped;           /* one that was canceled, before or after it was */
+    int gets, results_destroyed; /* a future's task */
+    int rejected;                /* a submit: the code that backpressure refused it with */
+    int attempts;                /* code */
+    int failed;                  /* in the end */
+    int reports, logs;           /* of its failure */
+    int first_reporter;          /* the id of the first call to report it */
 };
 
 struct record *record_of(const struct op *op);

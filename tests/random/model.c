@@ -53,6 +53,8 @@ static void check_held_back(const struct op *submit, int result) {
 }
 
 void check_submit(const struct op *submit, int result) {
+    if (submit->future)
+        return; /* its hook hears of a refusal */
     if (result == 0) {
         EXPECT(submit, !must_refuse(submit->set, submit), "a closed set accepts nothing");
         return;
@@ -118,7 +120,8 @@ void check_admission(const struct op *call, int result, bool started) {
 static bool must_be_held(const struct op *task) {
     struct state paused = {KIND(PAUSE), KIND(RESUME) | KIND(DESTROY)};
     return is_pool(task->set) && must_be(paused, task->set, task->parent) &&
-           !any_call(STOPPED.on, task->set, NULL) && !may_run_on_caller(task->parent);
+           !any_call(STOPPED.on, task->set, NULL) && !may_run_on_caller(task->parent) &&
+           !has_future(task);
 }
 
 void check_start(const struct op *code) {
@@ -180,19 +183,52 @@ static void check_failure(const struct op *task, const weft_outcome *outcome) {
     platform_tally(&record->failed, 1);
 }
 
+static void check_end(const struct op *task, const weft_outcome *outcome) {
+    if (outcome->code == 0)
+        EXPECT(task, peek(&record_of(task)->attempts) == (int)task->fails + 1,
+               "only a success gives 0");
+    else if (outcome->code == failure_code(task))
+        check_failure(task, outcome);
+    else
+        check_discard(task, outcome);
+    limit_leave(task);
+}
+
+/* True if the continuation was never accepted, or may not have been. */
+static bool check_skip(const struct op *task, const weft_outcome *outcome) {
+    const struct op *submit = task->parent;
+    if (outcome->code == WEFT_ECANCELED && any_use(OP_ABORT, task)) {
+        platform_tally(&record_of(task)->maybe_skipped, 1);
+        return true;
+    }
+    struct record *antecedent = record_of(submit->future->child);
+    EXPECT(task, antecedent->done, "a continuation waits for its antecedent");
+    if (antecedent->outcome && !submit->with.run_on_failure)
+        EXPECT(task, outcome->error == antecedent->outcome, "a continuation inherits a failure");
+    else if (outcome->code == WEFT_ECLOSED)
+        EXPECT(task,
+               may_refuse(task->set, submit) ||
+                   any_call(KIND(DESTROY) | KIND(RELEASE), task->set, NULL) ||
+                   any_call(KIND(DESTROY), program.pool_of[task->set], NULL),
+               "only a closed set refuses a continuation");
+    else if (outcome->code == WEFT_EINVAL)
+        EXPECT(task, may_be_unserved(task), "a level that is served accepts tasks");
+    else
+        return false;
+    platform_tally(&record_of(task)->skipped, 1);
+    return true;
+}
+
 void check_outcome(const struct op *task, const weft_outcome *outcome) {
     struct record *record = record_of(task);
     EXPECT(task, platform_tally(&record->hooks, 1) == 1, "the hook is called once");
     EXPECT(task, outcome->ran == has_begun(task) && outcome->ran == (peek(&record->ended) != 0),
            "the hook is told if the task ran");
     EXPECT(task, outcome->code == weft_error_code(outcome->error), "the error goes with the code");
-    if (outcome->code == 0)
-        EXPECT(task, peek(&record->attempts) == (int)task->fails + 1, "only a success gives 0");
-    else if (outcome->code == failure_code(task))
-        check_failure(task, outcome);
-    else
-        check_discard(task, outcome);
-    limit_leave(task);
+    if (has_future(task))
+        record->outcome = weft_error_keep(outcome->error);
+    if (outcome->ran || !is_continuation(task) || !check_skip(task, outcome))
+        check_end(task, outcome);
     record->done = true;
 }
 
@@ -201,7 +237,7 @@ void check_outcome(const struct op *task, const weft_outcome *outcome) {
 /* Whether `wait`, which has returned, had to see the end of `task`. */
 static bool covers(const struct op *wait, const struct op *task) {
     if (task->kind != OP_TASK || !set_includes(wait->set, task->set) ||
-        !has_succeeded(task->parent))
+        !has_succeeded(task->parent) || is_continuation(task))
         return false;
     if (wait->kind == OP_DESTROY || precedes(task->parent, wait))
         return true;
@@ -224,7 +260,8 @@ static bool must_report_drop(const struct op *wait, const struct op *task) {
     int pool = program.pool_of[task->set];
     if (wait->set != task->set && was_maybe_stopped(task->set))
         return false;
-    if (may_be_dropped_alone(task) && (wait->set != task->set || may_be_collected(wait, task)))
+    if (may_be_dropped_alone(task) &&
+        (wait->set != task->set || !concerns_its_set(task) || may_be_collected(wait, task)))
         return false;
     return !any_call(KIND(RESTART), pool, task->parent) || !any_call(STOPPED.on, pool, NULL);
 }
@@ -236,14 +273,14 @@ static void check_covered(const struct op *wait, const struct op *task, bool say
         return;
     if (peek(&record->dropped))
         EXPECT(wait, !must_report_drop(wait, task), "a wait on dropped work never returns 0");
-    else if (peek(&record->failed) && task->set == wait->set)
+    else if (peek(&record->failed) && task->set == wait->set && concerns_its_set(task))
         EXPECT(wait, may_be_collected(wait, task), "a wait returns an uncollected failure");
 }
 
 static bool has_dropped_work(int set) {
     EACH_OP(task) {
         if (task->kind == OP_TASK && set_includes(set, task->set) &&
-            peek(&record_of(task)->dropped))
+            (peek(&record_of(task)->dropped) || peek(&record_of(task)->maybe_skipped)))
             return true;
     }
     return false;

@@ -108,7 +108,9 @@ void choose_submit_options(struct op *submit) {
         options->priority = some_level(submit->set);
     if (!has_config(submit))
         return;
-    options->token = some_token(2);
+    /* A token could end a continuation on the timer thread, where no wait on a set sees it. */
+    options->token = submit->future ? NO_TOKEN : some_token(2);
+    options->run_on_failure = submit->future && one_in(2);
     options->timeout = sometimes(TIMING, 3) ? some_timeout() : 0;
     options->delay = sometimes(TIMING, 3) ? short_time() : 0;
     if (uses(RETRIES) && !one_in(4)) {

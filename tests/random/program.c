@@ -59,7 +59,7 @@ unsigned policies_of(int set) {
 
 bool may_run_on_caller(const struct op *submit) {
     return (policies_of(submit->set) & POLICY(RUN_ON_CALLER)) &&
-           !program.sets[submit->set].max_running && !submit->with.delay;
+           !program.sets[submit->set].max_running && !submit->with.delay && !submit->future;
 }
 
 const char *op_name(const struct op *op) {
@@ -109,6 +109,7 @@ static void print_op(FILE *out, const struct op *op, int depth) {
         fprintf(out, " pool %d", program.pool_of[op->set]);
     if (op->kind == OP_CREATE)
         print_set(out, op->set);
+    print_value(out, "future", op->future ? op->future->id : 0);
     PRINT_FIELD(out, op, form);
     PRINT_FIELD(out, op, size);
     PRINT_FIELD(out, op, least);
@@ -123,6 +124,7 @@ static void print_op(FILE *out, const struct op *op, int depth) {
     PRINT_FIELD(out, &op->with, max_attempts);
     PRINT_FIELD(out, &op->with, back_off);
     PRINT_FIELD(out, &op->with, deserved_retries);
+    PRINT_FIELD(out, &op->with, run_on_failure);
     fputc('\n', out);
     EACH_CHILD(child, op) {
         print_op(out, child, depth + 1);

@@ -41,6 +41,10 @@ enum { MAX_POOLS = 2, SETS_PER_POOL = 3, SHARED_SETS = MAX_POOLS * SETS_PER_POOL
     X(ASSIGN)                                                                                      \
     /* Cancels a token. */                                                                         \
     X(REVOKE)                                                                                      \
+    /* A future is waited for, canceled and released. */                                           \
+    X(GET)                                                                                         \
+    X(ABORT)                                                                                       \
+    X(FORGET)                                                                                      \
     X(SLEEP)                                                                                       \
     X(STATS)                                                                                       \
     /* Only in the main thread. */                                                                 \
@@ -50,7 +54,7 @@ enum { MAX_POOLS = 2, SETS_PER_POOL = 3, SHARED_SETS = MAX_POOLS * SETS_PER_POOL
 #define OP_ENUMERATOR(name) OP_##name,
 enum op_kind { OP_KINDS(OP_ENUMERATOR) };
 
-enum { SUBMIT_PLAIN, SUBMIT_COPY, SUBMIT_WITH, SUBMIT_WITH_COPY, SUBMIT_BATCH, SUBMIT_FORMS };
+enum { SUBMIT_PLAIN, SUBMIT_COPY, SUBMIT_BATCH, SUBMIT_WITH, SUBMIT_WITH_COPY, SUBMIT_FUTURE };
 enum { FORK_BOTH, FORK_JOIN, FORK_UNFORK, FORK_FORMS };
 enum { LOOP_FOR, LOOP_FOR_WITH, LOOP_REDUCE, LOOP_FORMS };
 enum { RESIZE_TO, RESIZE_ADD, RESIZE_REMOVE, RESIZE_FORMS };
@@ -64,6 +68,7 @@ struct submit_options {
     weft_duration timeout, delay, back_off;
     unsigned max_attempts;
     unsigned deserved_retries; /* after these, `should_retry` says no */
+    bool run_on_failure;
 };
 
 struct op {
@@ -72,7 +77,8 @@ struct op {
     unsigned form;
     int set;
     const struct op *parent, *child, *next;
-    unsigned fails;   /* code: how many attempts fail. Only the first runs its children. */
+    const struct op *future; /* the submit of the one that it uses, or that it continues */
+    unsigned fails;          /* code: how many attempts fail. Only the first runs its children. */
     unsigned size;    /* bytes copied, iterations, workers; a body's iteration; a worker's number */
     unsigned least;   /* a resize's minimum; a loop's grain; the levels that a worker is assigned */
     unsigned threads; /* a loop's limit */
@@ -153,7 +159,21 @@ static inline const weft_pool_config *pool_config_of(int set) {
 }
 
 static inline bool has_config(const struct op *submit) {
-    return submit->form == SUBMIT_WITH || submit->form == SUBMIT_WITH_COPY;
+    return submit->form >= SUBMIT_WITH;
+}
+
+static inline bool has_future(const struct op *task) {
+    return task->parent->form == SUBMIT_FUTURE;
+}
+
+/* Its real submit comes at some later time, or never. */
+static inline bool is_continuation(const struct op *task) {
+    return task->parent->future;
+}
+
+/* Whether the task's set is to report its failure. */
+static inline bool concerns_its_set(const struct op *task) {
+    return !has_future(task) || !is_pool(task->set);
 }
 
 unsigned count_children(const struct op *op);

@@ -165,6 +165,10 @@ static int run_op(const struct op *op) {
         return run_fork(op);
     case OP_LOOP:
         return run_loop(op);
+    case OP_GET:
+    case OP_ABORT:
+    case OP_FORGET:
+        return use_future(op);
     case OP_DESTROY:
         return destroy(op);
     case OP_WAIT:
@@ -218,6 +222,7 @@ void program_run(void) {
     weft_set_logger(count_log, WEFT_LOG_ERROR, NULL);
     create_tokens();
     run_thread(program.ops);
+    collect_futures();
     for (unsigned token = 1; token <= program.token_count; token++)
         weft_token_destroy(tokens[token]);
     platform_await_workers();

@@ -39,7 +39,7 @@ void await_orphan(int pool) {
 
 /* ---- Tasks ---- */
 
-static const struct op *task_at(const void *arg) {
+const struct op *task_at(const void *arg) {
     const struct op *task = &program.ops[*(const int *)arg];
     const unsigned char *bytes = arg;
     for (size_t i = sizeof(int); i < task->parent->size; i++)
@@ -51,7 +51,7 @@ static void destroy_own_set(const struct op *task) {
     EXPECT(task, destroy_set(task->set) == 0, "a destroy from inside returns 0");
 }
 
-static int run_task(void *arg) {
+int run_task(void *arg) {
     const struct op *task = task_at(arg);
     if (has_begun(task)) {
         check_retry(task);
@@ -125,6 +125,8 @@ static WEFT_NOINLINE int submit_with(const struct op *submit, weft_pool *pool, w
     if (with->max_attempts && with->deserved_retries < MAX_ATTEMPTS)
         config.retry.should_retry = should_retry;
     record_of(task)->submitted_at = weft_os_now();
+    if (submit->form == SUBMIT_FUTURE)
+        return submit_future(submit, arg, &config);
     return group ? weft_group_submit_with(group, run_task, arg, &config)
                  : weft_submit_with(pool, run_task, arg, &config);
 }
