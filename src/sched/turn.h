@@ -15,8 +15,9 @@
 /* In place of a generation: this is the turn itself, and not an offer. */
 #define WEFT_TURN_HELD 0
 
+/* With the group's lock held. A yes shows the offer that it may stand for. */
 static inline bool weft_turn_exists(weft_group *group) {
-    return weft_load(&group->turn, SEQ_CST) & WEFT_TURN_EXISTS;
+    return weft_load(&group->turn, ACQUIRE) & WEFT_TURN_EXISTS;
 }
 
 static inline struct weft_entry weft_turn_entry(weft_group *group) {
