@@ -6,6 +6,7 @@
 #include "sched/group.h"
 #include "sched/jobs.h"
 #include "sched/take.h"
+#include "sched/turn.h"
 
 static weft_pool *pool;
 static weft_group *group;
@@ -40,11 +41,15 @@ SCENARIO(drained_pool_shows_its_taker, .cost = 4) {
 
 static struct weft_shelf *shelf;
 
-static void shelve_empty_group(void *arg) {
-    (void)arg;
+static void shelve_item(void *place) {
     shelf = sim_alloc(sizeof *shelf);
     *shelf = (struct weft_shelf){0};
-    weft_shelf_add(shelf, &group->shelved, 0);
+    weft_shelf_add(shelf, place, 0);
+}
+
+static void shelve_empty_group(void *arg) {
+    (void)arg;
+    shelve_item(&group->shelved);
 }
 
 static void write_and_clear_shelf(void *arg) {
@@ -92,6 +97,15 @@ SCENARIO(group_publishes_the_shelf_that_it_names, .cost = 4) {
     sim_free(shelf, sizeof *shelf);
 }
 
+SCENARIO(task_publishes_the_shelf_that_it_names, .cost = 4) {
+    struct weft_shelved place = {0};
+    sim_thread *shelver = sim_spawn(shelve_item, &place);
+    while (!weft_shelf_withdraw(&place))
+        weft_os_relax();
+    sim_join(shelver);
+    sim_free(shelf, sizeof *shelf);
+}
+
 /* A submitter that shares a ticket goes on to look for sleepers as if it had published that. */
 static void submit_and_see_a_ticket(void *runs) {
     OK(weft_group_submit(group, count_run, runs));
@@ -107,6 +121,19 @@ SCENARIO(shared_ticket_is_seen_published) {
     sim_thread *first = sim_spawn(submit_and_see_a_ticket, &runs[0]);
     submit_and_see_a_ticket(&runs[1]);
     sim_join(first);
+    OK(destroy_target((target){pool, group}));
+}
+
+/* So does whoever leaves a task to a turn that another has offered. */
+SCENARIO(turn_is_seen_published, .cost = 4) {
+    int runs = 0;
+    new_paused_pool();
+    group = NEW_GROUP(pool, .max_running = 1);
+    sim_thread *offerer = sim_spawn(submit_and_see_a_ticket, &runs);
+    while (!weft_turn_exists(group))
+        weft_os_relax();
+    SIM_CHECK(weft_load(&pool->usual->fifo.first_slots[0].tag, RELAXED) > WEFT_SLOT_VOID);
+    sim_join(offerer);
     OK(destroy_target((target){pool, group}));
 }
 

@@ -273,13 +273,31 @@ static void pause_pool(void *unused) {
     weft_pool_pause(pool);
 }
 
-SCENARIO(turnless_group_is_destroyed_during_a_pause, .cost = 2) {
+SCENARIO(turn_is_not_needed_for_a_destroy_during_a_pause, .cost = 2) {
     SET_UP(small_pool(), .max_running = small_limit());
     race(submit_steps, steps[0], pause_pool, NULL, 120);
     OK(weft_group_destroy(group));
     OK(check_steps_ended());
     OK(weft_pool_wait(pool));
     OK(weft_pool_destroy(pool));
+}
+
+static int pause_and_meet_child(void *paused) {
+    weft_pool_pause(pool);
+    sim_latch_signal(paused);
+    dawdle();
+    submit_meeting(group);
+    return meet(&pair);
+}
+
+SCENARIO(group_grows_as_its_destroy_begins_during_a_pause) {
+    sim_latch paused = {0};
+    pool = NEW_POOL(.max_workers = 2);
+    group = NEW_GROUP(pool, .max_running = 2 * sim_random(2));
+    OK(weft_group_submit(group, pause_and_meet_child, &paused));
+    sim_latch_wait(&paused, 1);
+    dawdle();
+    OK(destroy_target((target){pool, group}));
 }
 
 /* ---- Stops ---- */
