@@ -1,8 +1,9 @@
 /* A future's life: its counts, its listeners and its becoming ready. */
 #include "flow/future.h"
 
-weft_future *weft_future_make(const struct weft_future_kind *kind, size_t size, unsigned keeps) {
-    weft_future *future = weft_os_alloc(size);
+weft_future *weft_future_make(void *block, size_t size, const struct weft_future_kind *kind,
+                              unsigned keeps) {
+    weft_future *future = block;
     if (!future)
         return NULL;
     memset(future, 0, size);
@@ -166,7 +167,7 @@ void weft_agenda_run(struct weft_agenda *agenda) {
 }
 
 void weft_future_finish(weft_future *future) {
-    struct weft_agenda agenda = {0};
+    struct weft_agenda agenda = {.leader = future->failure.error ? NULL : future->solo};
     weft_future_complete(future, &agenda);
     weft_agenda_run(&agenda);
 }

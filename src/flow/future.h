@@ -21,6 +21,7 @@ enum {
  * through it in a loop is what bounds the stack. Zero is empty. */
 struct weft_agenda {
     weft_future *first, *last;
+    struct weft_solo *leader; /* if this is its `ended` hook, and one may follow it */
 };
 
 struct weft_listener {
@@ -78,9 +79,10 @@ struct weft_future {
 
 /* ---- future.c: its life ---- */
 
-/* A zeroed block of `size` bytes that begins with a future, which has the handle's use and `keeps`
- * keeps. NULL if out of memory. */
-weft_future *weft_future_make(const struct weft_future_kind *kind, size_t size, unsigned keeps);
+/* Zeroes a block of `size` bytes, and makes it begin with a future that has the handle's use and
+ * `keeps` keeps. A NULL block, for want of memory, gives NULL. */
+weft_future *weft_future_make(void *block, size_t size, const struct weft_future_kind *kind,
+                              unsigned keeps);
 
 int weft_future_check_slowly(const weft_future *future, const char *argument);
 

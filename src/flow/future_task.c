@@ -33,8 +33,9 @@ static struct task *task_of(struct weft_solo *solo) {
 
 /* ---- What both kinds share ---- */
 
-static size_t size_of(const weft_future *future) {
-    return future->edges ? sizeof(struct continuation) : sizeof(struct task);
+static void *make(size_t size, const struct weft_set *set, const struct weft_future_kind *kind,
+                  unsigned keeps) {
+    return weft_future_make(weft_arena_alloc(size, set->pool), size, kind, keeps);
 }
 
 static void destroy(weft_future *future) {
@@ -43,11 +44,11 @@ static void destroy(weft_future *future) {
         weft_subscription_destroy(task->subscription);
     if (future->solo)
         weft_solo_destroy(future->solo);
-    weft_os_free(task, size_of(future));
+    weft_arena_free(task);
 }
 
-static void release(struct weft_solo *solo) {
-    weft_future_let_go(&task_of(solo)->future, 1);
+static void release(struct weft_solo *solo, unsigned count) {
+    weft_future_let_go(&task_of(solo)->future, count);
 }
 
 static void came_within_reach(struct weft_solo *solo) {
@@ -86,16 +87,16 @@ static void heed_token(struct task *task) {
         weft_future_cancel_for(&task->future, reason);
 }
 
-/* Does all that can fail, short of the submit. */
+/* Does all that can fail, short of the submit. `config` may be NULL. */
 static int prepare(struct task *task, const struct weft_solo_hooks *hooks, struct weft_set *set,
                    void *arg, const weft_future_config *config) {
-    task->future.destroy_result = config->destroy_result;
+    task->future.destroy_result = config ? config->destroy_result : NULL;
     task->future.pool = set->pool;
-    int code = weft_solo_init(&task->solo, hooks, set, arg, &config->task);
+    int code = weft_solo_init(&task->solo, hooks, set, arg, config ? &config->task : NULL);
     if (code != 0)
         return code;
     task->future.solo = &task->solo;
-    if (config->task.token)
+    if (config && config->task.token)
         code = weft_token_subscribe(&task->subscription, config->task.token, token_canceled, task);
     return code;
 }
@@ -159,13 +160,12 @@ int weft_future_submit_with_sized(weft_future **future, weft_pool *pool, weft_fu
     if (code != 0)
         return code;
 
-    struct task *task =
-        (struct task *)weft_future_make(&plain_kind, sizeof *task, WEFT_SOLO_RELEASES);
+    struct task *task = make(sizeof *task, set, &plain_kind, WEFT_SOLO_RELEASES);
     if (!task)
         return weft_fail_stock(WEFT_ENOMEM);
     task->future.is_decided = true;
     task->fn.plain = fn;
-    code = prepare(task, &plain_hooks, set, arg, &config);
+    code = prepare(task, &plain_hooks, set, arg, given ? &config : NULL);
     if (code == 0)
         code = weft_solo_submit(&task->solo, false);
     if (code != 0) {
@@ -240,7 +240,7 @@ static void read_antecedent(struct continuation *then) {
 }
 
 /* False if it has a failure instead. */
-static bool try_submit(struct continuation *then) {
+static bool is_to_run(struct continuation *then) {
     weft_future *future = &then->task.future;
     /* The scheduler would see this too, but along a chain its discards would nest. */
     const weft_error *reason = token_cause(&then->task);
@@ -257,20 +257,25 @@ static bool try_submit(struct continuation *then) {
             weft_future_inherit_failure(future, then->edge.input);
         return false;
     }
-    int code = weft_solo_submit(future->solo, true);
-    if (code != 0)
-        weft_future_set_failure(future, weft_last_error_claim(code));
-    return code == 0;
+    return true;
 }
 
 static void proceed(weft_future *future, struct weft_agenda *agenda) {
     struct continuation *then = (struct continuation *)future;
-    if (try_submit(then)) {
-        came_within_reach(future->solo);
-        weft_future_let_go(future, 1);
-    } else {
+    if (!is_to_run(then)) {
         skip(then, agenda);
+        return;
     }
+    if (agenda->leader && !agenda->first && weft_solo_follow(future->solo, agenda->leader))
+        return;
+    int code = weft_solo_submit(future->solo, true);
+    if (code != 0) {
+        weft_future_set_failure(future, weft_last_error_claim(code));
+        skip(then, agenda);
+        return;
+    }
+    came_within_reach(future->solo);
+    weft_future_let_go(future, 1);
 }
 
 static void abort_continuation(weft_future *future, struct weft_agenda *agenda) {
@@ -321,8 +326,7 @@ int weft_future_then_with_sized(weft_future **future, weft_future *antecedent, w
     if (code != 0)
         return code;
 
-    struct continuation *then = (struct continuation *)weft_future_make(
-        &continuation_kind, sizeof *then, CONTINUATION_KEEPS);
+    struct continuation *then = make(sizeof *then, set, &continuation_kind, CONTINUATION_KEEPS);
     if (!then)
         return weft_fail_stock(WEFT_ENOMEM);
     struct task *task = &then->task;
@@ -330,7 +334,7 @@ int weft_future_then_with_sized(weft_future **future, weft_future *antecedent, w
     task->future.edge_count = 1;
     task->fn.then = fn;
     then->runs_on_failure = config.run_on_failure;
-    code = prepare(task, &continuation_hooks, set, arg, &config);
+    code = prepare(task, &continuation_hooks, set, arg, given ? &config : NULL);
     if (code != 0) {
         abandon(task, CONTINUATION_KEEPS);
         return code;

@@ -65,11 +65,12 @@ static void release(weft_timer *timer) {
     release_and_unlock(timer);
 }
 
-static void release_firing(struct weft_solo *solo) {
+static void release_firing(struct weft_solo *solo, unsigned count) {
     struct firing *firing = (struct firing *)solo;
     weft_timer *timer = firing->timer;
     weft_lock(&timer->lock);
-    bool is_last = --firing->references == 0;
+    firing->references -= count;
+    bool is_last = firing->references == 0;
     weft_unlock(&timer->lock);
     if (!is_last)
         return;
@@ -117,7 +118,7 @@ static void mark_stopped(weft_timer *timer, const weft_error *reason) {
 static void withdraw(struct firing *firing, const weft_error *reason) {
     bool enlisted = weft_thread_register_anyway();
     weft_solo_withdraw(&firing->solo, reason);
-    release_firing(&firing->solo);
+    release_firing(&firing->solo, 1);
     if (enlisted)
         weft_thread_delist();
 }
@@ -287,7 +288,7 @@ static void fire(weft_timer *timer) {
         arm(timer, weft_deadline(REFUSAL_PAUSE));
     if (firing) {
         weft_unlock(&timer->lock);
-        release_firing(&firing->solo);
+        release_firing(&firing->solo, 1);
         weft_lock(&timer->lock);
     }
 }

@@ -6,6 +6,7 @@
 #include "sched/task.h"
 #include "sched/terms.h"
 #include "sched/wait.h"
+#include "sched/worker.h"
 
 /* Whoever changes the stage to TAKEN has the task. Only the taker of a posting may do so from NEW,
  * since the submit could still fail. */
@@ -32,13 +33,27 @@ bool weft_set_is_closed(struct weft_set *set) {
 
 /* ---- Its life ---- */
 
+static int configure(struct weft_solo *solo, struct weft_set *set, void *arg,
+                     const weft_task_config *config) {
+    if (config) {
+        solo->level = weft_task_config_check(config, set, arg);
+        if (!solo->level)
+            return weft_error_code(weft_last_error());
+        return weft_details_create(&solo->details, set, NULL, arg, config, &solo->token,
+                                   &solo->own_details);
+    }
+    solo->level = set->group ? set->group->level : set->pool->usual;
+    solo->details = &solo->own_details;
+    solo->details->arg = arg;
+    solo->details->index = WEFT_NO_INDEX;
+    solo->details->token = &solo->token;
+    solo->token.parent = &set->token;
+    return 0;
+}
+
 int weft_solo_init(struct weft_solo *solo, const struct weft_solo_hooks *hooks,
                    struct weft_set *set, void *arg, const weft_task_config *config) {
-    solo->level = weft_task_config_check(config, set, arg);
-    if (!solo->level)
-        return weft_error_code(weft_last_error());
-    int code = weft_details_create(&solo->details, set, NULL, arg, config, &solo->token,
-                                   &solo->own_details);
+    int code = configure(solo, set, arg, config);
     if (code != 0)
         return code;
     solo->details->solo = solo;
@@ -61,13 +76,18 @@ const char *weft_solo_label(const struct weft_solo *solo) {
 
 /* One that can be parked may be posted any number of times, so it counts for itself. */
 void weft_solo_let_go(struct weft_solo *solo) {
-    void (*release)(struct weft_solo *) = solo->hooks->release;
-    if (WEFT_UNLIKELY(solo->details->terms)) {
-        if (weft_fetch_sub(&solo->references, 1, ACQ_REL) != 1)
-            return;
-        release(solo);
-    }
-    release(solo);
+    if (WEFT_LIKELY(!solo->details->terms))
+        solo->hooks->release(solo, 1 + solo->deferred);
+    else if (weft_fetch_sub(&solo->references, 1, ACQ_REL) == 1)
+        solo->hooks->release(solo, WEFT_SOLO_RELEASES);
+}
+
+/* By the thread that has both the task and a posting of it. */
+static void use_up_posting(struct weft_solo *solo) {
+    if (WEFT_LIKELY(!solo->details->terms))
+        solo->deferred = 1;
+    else
+        weft_solo_let_go(solo);
 }
 
 void weft_solo_add_postings(struct weft_solo *solo, unsigned count) {
@@ -105,10 +125,36 @@ static bool take(struct weft_solo *solo) {
     return weft_cas(&solo->stage, &stage, TAKEN, ACQUIRE);
 }
 
-bool weft_solo_redeem(struct weft_solo *solo) {
-    bool took = weft_exchange(&solo->stage, TAKEN, ACQUIRE) != TAKEN;
-    weft_solo_let_go(solo);
-    return took;
+void weft_solo_dispatch(struct weft_runner *runner, struct weft_solo *solo) {
+    if (weft_exchange(&solo->stage, TAKEN, ACQUIRE) == TAKEN) {
+        weft_solo_let_go(solo);
+        return;
+    }
+    use_up_posting(solo);
+    /* A waiter runs only what it needs, but it takes no posting from a pool. */
+    bool may_lead = runner->kind == WEFT_RUNS && !runner->set->group && !solo->details->terms;
+    for (int run = 1; solo; run++) {
+        struct weft_solo *follower = NULL;
+        if (may_lead && run < WEFT_LONGEST_RUN)
+            solo->follower = &follower;
+        weft_task_handle(runner, solo->details);
+        solo = follower;
+    }
+}
+
+bool weft_solo_follow(struct weft_solo *solo, struct weft_solo *leader) {
+    struct weft_level *level = solo->level;
+    bool may_follow = leader->follower && solo->set == leader->set && level == leader->level &&
+                      !solo->details->terms &&
+                      !(weft_set_flags(solo->set) & (WEFT_CLOSED | WEFT_GUARDS)) &&
+                      weft_worker_would_take(level) && weft_sampler_skips(weft_own_sampler(level));
+    if (!may_follow)
+        return false;
+    weft_lane_count(weft_lane(weft_self()->station, level), WEFT_SUBMITTED, 1);
+    weft_store(&solo->stage, TAKEN, RELAXED);
+    solo->deferred = WEFT_SOLO_RELEASES;
+    *leader->follower = solo;
+    return true;
 }
 
 void weft_solo_requeue(struct weft_solo *solo) {
@@ -120,7 +166,7 @@ static bool take_from_pool(struct weft_solo *solo) {
     if (!take(solo))
         return false;
     if (weft_shelf_withdraw(&solo->shelved))
-        weft_solo_let_go(solo);
+        use_up_posting(solo);
     return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include "sched/details.h"
 
+struct weft_runner;
 struct weft_solo;
 
 struct weft_solo_hooks {
@@ -13,9 +14,9 @@ struct weft_solo_hooks {
     int (*run)(struct weft_solo *solo, void *arg);
     /* Once for an accepted task: after its `done` hook, under no lock, as the last part of it. */
     void (*ended)(struct weft_solo *solo, const weft_outcome *outcome);
-    /* The scheduler has let go. Twice for an accepted task, in either order with its end; the
-     * submitter counts both beforehand, and takes them back if the submit fails. */
-    void (*release)(struct weft_solo *solo);
+    /* The scheduler has let go. The counts come to WEFT_SOLO_RELEASES for an accepted task, and the
+     * last comes after `ended`. The submitter takes them back if the submit fails. */
+    void (*release)(struct weft_solo *solo, unsigned count);
     /* May be NULL. It is back from a delay or a back-off, and within reach of weft_solo_help. */
     void (*requeued)(struct weft_solo *solo);
     /* Its failure or its drop is the owner's to report, and not the pool's. A group reports anyway.
@@ -29,6 +30,8 @@ struct weft_solo {
     weft_atomic_u32 stage;
     weft_atomic_u32 references; /* its end's and its postings', if it has terms */
     weft_atomic_u32 is_withdrawn;
+    unsigned deferred;           /* releases that are left to go with its end's */
+    struct weft_solo **follower; /* where its worker looks for one, if it may have one */
     const struct weft_solo_hooks *hooks;
     struct weft_set *set;
     struct weft_level *level;
@@ -39,9 +42,10 @@ struct weft_solo {
     struct weft_shelved shelved;
 };
 
-/* The solo is zero, and the set is a resolved pool's or a checked group's. Checks the config and
- * takes all the memory that is needed. Keeps the set's memory, but not its life: a submit after its
- * destroy gets WEFT_ECLOSED. Fails as a public call does, and then holds nothing. */
+/* The solo is zero, and the set is a resolved pool's or a checked group's. Checks the config, which
+ * may be NULL, and takes all the memory that is needed. Keeps the set's memory, but not its life: a
+ * submit after its destroy gets WEFT_ECLOSED. Fails as a public call does, and then holds nothing.
+ */
 int weft_solo_init(struct weft_solo *solo, const struct weft_solo_hooks *hooks,
                    struct weft_set *set, void *arg, const weft_task_config *config);
 
@@ -51,6 +55,11 @@ void weft_solo_destroy(struct weft_solo *solo);
 /* At most once, from a registered thread that keeps the solo alive meanwhile. One that is
  * `unattended` has no submitter to hold back, so it overdraws. Fails as a submit does. */
 int weft_solo_submit(struct weft_solo *solo, bool unattended);
+
+/* In place of an unattended submit, as the last act of the leader's `ended` hook: has the leader's
+ * worker run it next, if that is where the queue would send it. It then takes over the caller's
+ * keep too, as one more release. False, with nothing done, if it must be submitted. */
+bool weft_solo_follow(struct weft_solo *solo, struct weft_solo *leader);
 
 /* At any time after the init, from a registered thread that keeps the solo alive. Signals it if it
  * is running. If it is queued in a pool, discards it here and now; otherwise that happens when its
@@ -85,8 +94,8 @@ bool weft_set_is_closed(struct weft_set *set);
 
 /* ---- For the scheduler ---- */
 
-/* Uses up a posting. True if the caller now has the task. */
-bool weft_solo_redeem(struct weft_solo *solo);
+/* Uses up a posting: handles the task, unless it has been taken, and then its followers. */
+void weft_solo_dispatch(struct weft_runner *runner, struct weft_solo *solo);
 
 /* Gives up a posting, or the task once it has ended. */
 void weft_solo_let_go(struct weft_solo *solo);

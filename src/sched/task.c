@@ -264,7 +264,9 @@ void weft_task_dispatch_fully(struct weft_runner *runner, const struct weft_entr
                                                         .record = entry->arg});
     } else if (entry->detail != WEFT_NO_DETAIL) {
         weft_turn_take(runner, entry->arg, entry->detail);
-    } else if (!details->solo || weft_solo_redeem(details->solo)) {
+    } else if (details->solo) {
+        weft_solo_dispatch(runner, details->solo);
+    } else {
         weft_task_handle(runner, details);
     }
 }

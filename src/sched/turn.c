@@ -6,9 +6,6 @@
 #include "sched/take.h"
 #include "sched/worker.h"
 
-/* How many tasks a turn may start in a row, while nothing else is waiting. */
-enum { LONGEST_RUN = WEFT_TUNED(64, 2) };
-
 /* ---- The turn's states. All but an offer change them under the group's lock. ---- */
 
 static uint64_t generation_of(uint64_t turn) {
@@ -210,14 +207,6 @@ static WEFT_ALWAYS_INLINE bool take_one(weft_group *group, struct weft_entry *en
     return true;
 }
 
-/* Whether a turn that went to the back would come straight to this worker again. */
-static bool has_pool_to_itself(struct weft_runner *runner) {
-    weft_pool *pool = runner->set->pool;
-    weft_priorities serves = weft_station_serves(weft_self()->station);
-    return !(weft_pool_flags(pool) & WEFT_PAUSED) && !weft_pool_is_overstaffed(pool) &&
-           (serves & runner->level->bit) && !weft_pool_has_work(pool, serves, false);
-}
-
 /* With the lock held: ends one task and takes the next, leaving the turn where it is. */
 static bool go_on(weft_group *group, struct weft_entry *entry) {
     if (group->victims.first || !group->turn_waits)
@@ -239,7 +228,8 @@ static inline void run_tasks(struct weft_runner *runner, weft_group *group,
             weft_task_dispatch(runner, entry, weft_pool_flags(outer->pool));
         else
             weft_task_dispatch_fully(runner, entry);
-        bool may_go_on = has_more && looks_next && run < LONGEST_RUN && has_pool_to_itself(runner);
+        bool may_go_on = has_more && looks_next && run < WEFT_LONGEST_RUN &&
+                         weft_worker_would_take(runner->level);
         weft_lock(&group->fifo.lock);
         if (!may_go_on || !go_on(group, entry))
             break;

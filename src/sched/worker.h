@@ -21,6 +21,17 @@ static inline bool weft_pool_is_overstaffed(weft_pool *pool) {
     return weft_running(activity) > weft_pool_limit(pool) && !(activity & WEFT_ASSIGNED);
 }
 
+/* How many tasks a worker may start in a row without queueing them, while nothing else waits. */
+enum { WEFT_LONGEST_RUN = WEFT_TUNED(64, 2) };
+
+/* Whether a task that was queued at this level would come straight back to the calling worker. */
+static inline bool weft_worker_would_take(struct weft_level *level) {
+    weft_pool *pool = level->pool;
+    weft_priorities serves = weft_station_serves(weft_self()->station);
+    return !(weft_pool_flags(pool) & WEFT_PAUSED) && !weft_pool_is_overstaffed(pool) &&
+           (serves & level->bit) && !weft_pool_has_work(pool, serves, false);
+}
+
 /* The levels that it takes work from now. */
 static inline weft_priorities weft_worker_levels(struct weft_worker *worker) {
     return weft_station_serves(worker->station) & ~worker->pace.resting;
