@@ -131,10 +131,14 @@ static int check_inputs(weft_future *const *inputs, size_t count) {
         return weft_fail_null("inputs");
     if (count > (SIZE_MAX - sizeof(struct combination)) / BYTES_PER_INPUT)
         return weft_fail(WEFT_EINVAL, "count is too large (%zu)", count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (!inputs[i]) {
+            weft_fail(WEFT_EINVAL, "inputs[%zu] is NULL", i);
+            return WEFT_EINVAL;
+        }
         if (!weft_future_is_usable(inputs[i]))
-            return inputs[i] ? weft_future_check(inputs[i], "an input")
-                             : weft_fail(WEFT_EINVAL, "inputs[%zu] is NULL", i);
+            return weft_future_check(inputs[i], "an input");
+    }
     return weft_thread_register_or_fail();
 }
 

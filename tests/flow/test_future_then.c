@@ -52,6 +52,54 @@ START_TEST(a_destroy_finishes_a_chain_that_has_begun) {
 }
 END_TEST
 
+static int expect_runs(void *counter, const weft_input *input, void **result) {
+    (void)input, (void)result;
+    REQUIRE_EQ(*(atomic_uint *)counter, 1);
+    return 0;
+}
+
+START_TEST(it_does_not_overtake_what_was_queued_before_it) {
+    weft_pool *pool = POOL(.max_workers = 1);
+    atomic_uint runs = 0;
+    for (int round = 0; round < 500; round++, runs = 0) { /* some are sampled, and so queued */
+        weft_pool_pause(pool);
+        weft_future *root = submitted(pool, give_arg, NULL, NULL);
+        weft_future *next = after(root, NULL, expect_runs, &runs, NULL);
+        weft_future_release(root);
+        REQUIRE_OK(weft_submit(pool, count_run, &runs));
+        weft_pool_resume(pool);
+        REQUIRE_OK(code_from(next));
+    }
+    ck_assert_int_eq(weft_pool_destroy(pool), 0);
+}
+END_TEST
+
+static int hold_up_pool(void *closes, const weft_input *input, void **result) {
+    (*(bool *)closes ? weft_pool_close : weft_pool_pause)(NULL);
+    return pass_on(NULL, input, result);
+}
+
+START_TEST(each_link_is_counted_and_heeds_a_pause_or_a_close) {
+    enum { LINKS = 1000 };
+    weft_pool *pool = POOL(.max_workers = 1);
+    bool closes = _i;
+    weft_future *before = chain(promised(&promise, NULL), pool, LINKS, NULL);
+    weft_future *middle = after(before, NULL, hold_up_pool, &closes, NULL);
+    weft_future *last = after(middle, NULL, pass_on, NULL, NULL);
+    weft_future_release(before);
+    resolve(promise, NULL);
+    ck_assert_int_eq(code_from(middle), 0);
+    ck_assert_int_eq(weft_future_wait_for(last, closes ? HOUR : WEFT_MS(5)),
+                     closes ? WEFT_ECLOSED : WEFT_EPENDING);
+    weft_pool_resume(pool);
+    ck_assert_int_eq(weft_pool_wait(pool), 0);
+    weft_pool_stats stats = stats_of(pool);
+    ck_assert(stats.finished == LINKS + 2U - closes && stats.queued == 0 && stats.running == 0);
+    weft_future_release(last);
+    ck_assert_int_eq(weft_pool_destroy(pool), 0);
+}
+END_TEST
+
 START_TEST(it_overdraws_a_full_queue) {
     weft_pool *pool = POOL(.max_workers = 1, .max_queued = WEFT_NO_QUEUE);
     occupy_workers(pool, &gate, 1);
@@ -280,13 +328,15 @@ Suite *test_suite(void) {
     Suite *suite = SUITE("future_then", it_runs_in_its_antecedents_pool_unless_given_one,
                          waits_on_the_pool_include_it_only_once_it_is_submitted,
                          a_destroy_finishes_a_chain_that_has_begun, it_overdraws_a_full_queue,
+                         it_does_not_overtake_what_was_queued_before_it,
                          a_failure_skips_it_unless_it_runs_on_failure,
                          a_failure_that_runs_off_the_end_is_logged_once_by_its_origin,
                          a_result_cannot_be_taken_from_under_a_reader, bad_arguments_are_named,
                          a_result_shared_along_a_long_chain_needs_a_bounded_stack);
     suite_add_loop(suite, a_refusal_is_its_failure_and_not_the_resolvers, TARGET_KINDS);
     SUITE_ADD_LOOPS(suite, 2, a_cancel_fails_it_at_once_and_spares_its_antecedent,
-                    a_result_that_is_passed_on_is_shared);
+                    a_result_that_is_passed_on_is_shared,
+                    each_link_is_counted_and_heeds_a_pause_or_a_close);
     suite_add_loop(suite, a_long_chain_needs_a_bounded_stack, FATES);
     return suite;
 }

@@ -508,7 +508,8 @@ static int build_and_wait(void *group) {
                                .group = group,
                                .task = {.name = "full", .done = count_hook}};
     (void)made(weft_token_create(&full.task.token, NULL));
-    weft_future *futures[5] = {0};
+    enum { FUTURES = 5 };
+    weft_future *futures[FUTURES] = {0};
     bool fails = sim_random(2);
     bool is_whole =
         made(weft_promise_create(&promises[0], &futures[0], free_result)) &&
@@ -524,7 +525,7 @@ static int build_and_wait(void *group) {
     if (is_whole && code != (fails ? WEFT_ECANCELED : 0))
         SIM_CHECK(!made(code));
     weft_token_destroy(full.task.token);
-    for (size_t i = 0; i < COUNT_OF(futures); i++)
+    for (int i = 0; i < FUTURES; i++)
         weft_future_release(futures[i]);
     weft_clear_error();
     return futures[2] != NULL;
