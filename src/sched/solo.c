@@ -116,8 +116,9 @@ bool weft_solo_concerns_set(struct weft_solo *solo, const struct weft_set *set,
 
 /* ---- Taking it ---- */
 
-static bool is_queued(struct weft_solo *solo) {
-    return weft_load(&solo->stage, SEQ_CST) == QUEUED;
+/* Its owner tells a helper of each submit and requeue, so this cannot stay stale. */
+static bool looks_queued(struct weft_solo *solo) {
+    return weft_load(&solo->stage, RELAXED) == QUEUED;
 }
 
 static bool take(struct weft_solo *solo) {
@@ -170,10 +171,11 @@ static bool take_from_pool(struct weft_solo *solo) {
     return true;
 }
 
+/* Follows both a cancel's mark and a change to QUEUED, so one of the two sees the other. */
 static void discard_if_canceled(struct weft_solo *solo) {
     weft_pool *pool = solo->set->pool;
     if (solo->set->group || WEFT_LIKELY(!weft_load(&solo->token.reason, SEQ_CST)) ||
-        !is_queued(solo))
+        weft_load(&solo->stage, SEQ_CST) != QUEUED)
         return;
     weft_pool_hold(pool);
     if (take_from_pool(solo))
@@ -223,7 +225,7 @@ static WEFT_NOINLINE enum catch take_from_group(struct weft_solo *solo, struct w
     struct weft_claim claim;
     enum catch caught = NOTHING;
     weft_lock(&group->fifo.lock);
-    if (!is_queued(solo)) {
+    if (!looks_queued(solo)) {
         caught = NOTHING;
     } else if (terms && terms->is_due) {
         *entry = weft_take_due(group, terms);
@@ -245,8 +247,9 @@ bool weft_solo_help(struct weft_solo *solo, bool thorough) {
     struct weft_set *set = solo->set;
     weft_group *group = set->group;
     if (group && thorough)
-        weft_fetch_or(&group->helpers_asleep, WEFT_SOLO_HELPER, SEQ_CST);
-    if (!is_queued(solo))
+        weft_fetch_or(&group->helpers_asleep, WEFT_SOLO_HELPER,
+                      RELEASE); /* shows the event's mark */
+    if (!looks_queued(solo))
         return false;
     struct weft_help help = weft_help_begin();
     struct weft_entry entry;

@@ -203,6 +203,16 @@ SCENARIO(future_cancel_races_a_continuations_submit) {
     SIM_CHECK_EQ(logs_at(WEFT_LOG_ERROR), 0);
 }
 
+SCENARIO(future_cancel_needs_no_worker) {
+    pool = NEW_POOL(.max_workers = 1);
+    weft_pool_pause(pool);
+    weft_future *next = after(promised(&promises[0]), &owned);
+    race(resolve, promises[0], cancel, next, 60);
+    SIM_CHECK(weft_future_is_ready(next));
+    SIM_CHECK_EQ(outcome_of(next), WEFT_ECANCELED);
+    OK(weft_pool_destroy(pool));
+}
+
 static void make_with_token(void *token) {
     weft_future_config config = {.destroy_result = free_result,
                                  .task = {.done = count_hook, .token = token}};
