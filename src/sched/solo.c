@@ -44,7 +44,7 @@ static int configure(struct weft_solo *solo, struct weft_set *set, void *arg,
     }
     solo->level = set->group ? set->group->level : set->pool->usual;
     solo->details = &solo->own_details;
-    solo->details->arg = arg;
+    solo->details->brief.arg = arg;
     solo->details->index = WEFT_NO_INDEX;
     solo->details->token = &solo->token;
     solo->token.parent = &set->token;
