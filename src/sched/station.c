@@ -91,8 +91,8 @@ static void release_shared(struct weft_station *station, uint64_t count) {
 void weft_station_keep(struct weft_station *station) {
     if (station == weft_self()->station)
         station->own_references++;
-    else
-        weft_fetch_add(&station->references, 1, RELAXED);
+    else if (WEFT_UNLIKELY(weft_fetch_add(&station->references, 1, RELAXED) == 0))
+        weft_pool_keep(station->pool); /* it has gone, and only other stations were keeping it */
 }
 
 void weft_station_release(struct weft_station *station) {
