@@ -82,7 +82,7 @@ static void submit_steps_either_way(void *row) {
 /* Gives how many were discarded. */
 static int check_steps_ended(void) {
     int discarded = 0;
-    for (struct step *step = *steps; step < *steps + SUBMITTERS * STEPS; step++) {
+    for (struct step *step = *steps; step < steps[SUBMITTERS - 1] + STEPS; step++) {
         SIM_CHECK_EQ(step->ended, step->accepted);
         discarded += step->ended && !step->ran;
     }
