@@ -23,9 +23,10 @@ static void close_with(weft_pool *pool, uint32_t flags, const weft_error *reason
     weft_pool_await_submitters(pool);
 }
 
+/* One at a time: nobody could reach the others, and its hook may wait for them. */
 static bool take_any(weft_pool *pool, struct weft_claim *claim) {
     WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool))
-        if (weft_take_oldest(level, WEFT_BATCH_SIZE, claim))
+        if (weft_take_oldest(level, 1, claim))
             return true;
     return false;
 }

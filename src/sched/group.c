@@ -175,7 +175,7 @@ static void stop(weft_group *group, const weft_error *reason) {
     close_with(group, WEFT_STOPPED, reason);
     struct weft_claim claim;
     weft_pool_hold(group->set.pool);
-    while (weft_group_take(group, WEFT_BATCH_SIZE, &claim))
+    while (weft_group_take(group, 1, &claim)) /* one, as its hook may wait for the next */
         weft_claim_discard(&claim, WEFT_DISCARDS);
     weft_shelf_tidy(group);
     weft_pool_unhold(group->set.pool);

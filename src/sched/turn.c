@@ -104,7 +104,7 @@ static WEFT_NOINLINE bool drop_some(weft_group *group) {
         claim.entries[claim.count++] = victim->entry;
         weft_group_count_taken(group, 1);
     } else if (!weft_group_is_stopped(group) ||
-               !weft_take_from_group(group, WEFT_NO_STAMP, WEFT_BATCH_SIZE, &claim)) {
+               !weft_take_from_group(group, WEFT_NO_STAMP, 1, &claim)) { /* as in a stop */
         return false;
     }
     weft_unlock(&group->fifo.lock);

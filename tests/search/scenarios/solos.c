@@ -1,6 +1,8 @@
 /* Futures and timers at the edges: a pool that has gone, is stopping, or has no thread to spare. */
 #include "kit.h"
 
+static gate busy;
+
 static int give_nothing(void *unused, void **result) {
     (void)unused;
     (void)result;
@@ -21,7 +23,6 @@ static int submit_future(void *future) {
 /* The antecedent keeps the pool through a station that is not the one that outsiders use. */
 SCENARIO(future_is_continued_after_its_pool_has_gone) {
     weft_pool *pool = NEW_POOL(.max_workers = 2);
-    gate busy = {0};
     weft_future *antecedent;
     occupy_workers(pool, &busy, 1);
     OK(weft_run(pool, submit_future, &antecedent));
@@ -36,4 +37,34 @@ SCENARIO(future_is_continued_after_its_pool_has_gone) {
         weft_future_release(dependent);
     }
     weft_future_release(antecedent);
+}
+
+/* ---- A stop ---- */
+
+static weft_future *sibling;
+
+static void await_sibling(void *unused, const weft_outcome *outcome) {
+    (void)unused;
+    (void)outcome;
+    open_gate(&busy);
+    SIM_CHECK_EQ(weft_future_wait(sibling), WEFT_ECANCELED);
+}
+
+/* The thread that calls a hook must leave the later tasks within the worker's reach. */
+SCENARIO(future_is_awaited_by_a_hook_of_the_same_stop) {
+    weft_pool *pool = NEW_POOL(.max_workers = 1);
+    unsigned limit = sim_random(3);
+    weft_group *group = sim_random(4) ? NEW_GROUP(pool, .max_running = limit) : NULL;
+    target to = {pool, limit == 1 || sim_random(2) ? NULL : group};
+    int runs = 0;
+    occupy_workers(pool, &busy, 1);
+    if (sim_random(2)) /* whoever ends it goes on with a limited group */
+        OK(submit_with_to(to, count_run, &runs, &(weft_task_config){0}));
+    OK(submit_with_to(to, count_run, &runs, &(weft_task_config){.done = await_sibling}));
+    OK(weft_future_submit_with(&sibling, pool, give_nothing, NULL,
+                               &(weft_future_config){.group = group}));
+    cancel_target(to);
+    (void)weft_group_destroy(group);
+    (void)weft_pool_destroy(pool);
+    weft_future_release(sibling);
 }
