@@ -168,9 +168,8 @@ static int combine(weft_future **future, weft_future *const *inputs, size_t coun
         return weft_fail_null("future");
     int code = is_any && count == 0 ? weft_fail(WEFT_EINVAL, "weft_future_any: count is 0")
                                     : check_inputs(inputs, count);
-    void *block = code == 0 ? weft_os_alloc(size_for(count)) : NULL;
-    weft_future *made = weft_future_make(block, size_for(count), &combination_kind, 1);
-    if (block) {
+    weft_future *made = code == 0 ? weft_future_make(&combination_kind, size_for(count), 1) : NULL;
+    if (made) {
         struct combination *self = (struct combination *)made;
         made->edges = self->edges;
         made->edge_count = self->unheard = count;

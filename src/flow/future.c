@@ -1,9 +1,8 @@
 /* A future's life: its counts, its listeners and its becoming ready. */
 #include "flow/future.h"
 
-weft_future *weft_future_make(void *block, size_t size, const struct weft_future_kind *kind,
-                              unsigned keeps) {
-    weft_future *future = block;
+void *weft_future_make(const struct weft_future_kind *kind, size_t size, unsigned keeps) {
+    weft_future *future = weft_os_alloc(size);
     if (!future)
         return NULL;
     memset(future, 0, size);

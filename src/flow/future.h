@@ -79,10 +79,9 @@ struct weft_future {
 
 /* ---- future.c: its life ---- */
 
-/* Zeroes a block of `size` bytes, and makes it begin with a future that has the handle's use and
- * `keeps` keeps. A NULL block, for want of memory, gives NULL. */
-weft_future *weft_future_make(void *block, size_t size, const struct weft_future_kind *kind,
-                              unsigned keeps);
+/* A zeroed block of `size` bytes that begins with a future, which has the handle's use and `keeps`
+ * keeps. NULL if out of memory. Not from the arena, where one that lives long would pin a chunk. */
+void *weft_future_make(const struct weft_future_kind *kind, size_t size, unsigned keeps);
 
 int weft_future_check_slowly(const weft_future *future, const char *argument);
 

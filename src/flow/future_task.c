@@ -33,9 +33,8 @@ static struct task *task_of(struct weft_solo *solo) {
 
 /* ---- What both kinds share ---- */
 
-static void *make(size_t size, const struct weft_set *set, const struct weft_future_kind *kind,
-                  unsigned keeps) {
-    return weft_future_make(weft_arena_alloc(size, set->pool), size, kind, keeps);
+static size_t size_of(const weft_future *future) {
+    return future->edges ? sizeof(struct continuation) : sizeof(struct task);
 }
 
 static void destroy(weft_future *future) {
@@ -44,7 +43,7 @@ static void destroy(weft_future *future) {
         weft_subscription_destroy(task->subscription);
     if (future->solo)
         weft_solo_destroy(future->solo);
-    weft_arena_free(task);
+    weft_os_free(task, size_of(future));
 }
 
 static void release(struct weft_solo *solo, unsigned count) {
@@ -160,7 +159,7 @@ int weft_future_submit_with_sized(weft_future **future, weft_pool *pool, weft_fu
     if (code != 0)
         return code;
 
-    struct task *task = make(sizeof *task, set, &plain_kind, WEFT_SOLO_RELEASES);
+    struct task *task = weft_future_make(&plain_kind, sizeof *task, WEFT_SOLO_RELEASES);
     if (!task)
         return weft_fail_stock(WEFT_ENOMEM);
     task->future.is_decided = true;
@@ -326,7 +325,8 @@ int weft_future_then_with_sized(weft_future **future, weft_future *antecedent, w
     if (code != 0)
         return code;
 
-    struct continuation *then = make(sizeof *then, set, &continuation_kind, CONTINUATION_KEEPS);
+    struct continuation *then =
+        weft_future_make(&continuation_kind, sizeof *then, CONTINUATION_KEEPS);
     if (!then)
         return weft_fail_stock(WEFT_ENOMEM);
     struct task *task = &then->task;

@@ -24,7 +24,7 @@ int weft_promise_create(weft_promise **promise, weft_future **future,
     int code = weft_thread_register_or_fail(); /* so that a fork() is noticed */
     if (code != 0)
         return code;
-    *future = weft_future_make(weft_os_alloc(sizeof **promise), sizeof **promise, &promise_kind, 1);
+    *future = weft_future_make(&promise_kind, sizeof **promise, 1);
     if (!*future)
         return weft_fail_stock(WEFT_ENOMEM);
     (*future)->destroy_result = destroy_result;
