@@ -152,7 +152,6 @@ static void follow(struct combination *self, weft_future *const *inputs) {
             future->pool = edge->input->pool;
             self->anchor = weft_set_keep(&future->pool->set);
         }
-        weft_future_use(edge->input);
         if (!weft_future_listen(edge->input, &edge->listener))
             hear_input(&edge->listener, &agenda);
     }

@@ -108,7 +108,6 @@ int weft_completion_queue_add(weft_completion_queue *queue, weft_future *future,
         weft_os_free(entry, sizeof *entry);
         return weft_fail(WEFT_ECLOSED, "the completion queue is closed");
     }
-    weft_future_use(future);
     if (!weft_future_listen(future, &entry->listener))
         hear(&entry->listener, NULL);
     return 0;

@@ -77,7 +77,7 @@ void weft_future_release(weft_future *future) {
 
 bool weft_future_listen(weft_future *future, struct weft_listener *listener) {
     weft_lock(&future->lock);
-    bool listens = listener->is_attached = weft_future_pin(future);
+    bool listens = listener->is_attached = weft_future_pin(future, WEFT_FUTURE_USE);
     if (listens)
         weft_list_append(&future->listeners, &listener->link);
     weft_unlock(&future->lock);

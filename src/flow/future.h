@@ -7,7 +7,7 @@
 #include <weft/future.h>
 
 /* A future's state is these flags and two counts. A *use* keeps its outcome; a *keep* holds only
- * its memory. */
+ * its memory. Only a thread that has a use may add one, and weft_future_release gives it up. */
 enum {
     WEFT_FUTURE_READY = 1 << 0,
     WEFT_FUTURE_REMAINS = 1 << 1,  /* it is ready, and its outcome has to be disposed of */
@@ -97,11 +97,6 @@ static inline bool weft_future_is_usable(const weft_future *future) {
     return future && future->generation == weft_process_generation;
 }
 
-/* Only by a thread that has a use. weft_future_release gives it up. */
-static inline void weft_future_use(weft_future *future) {
-    weft_fetch_add(&future->state, WEFT_FUTURE_USE, RELAXED);
-}
-
 static inline void weft_future_keep(weft_future *future) {
     weft_fetch_add(&future->state, WEFT_FUTURE_KEEP, RELAXED);
 }
@@ -113,12 +108,14 @@ static inline bool weft_future_has_ended(weft_future *future) {
     return weft_load(&future->state, SEQ_CST) & WEFT_FUTURE_READY; /* see event.h */
 }
 
-/* With the lock held: false if it is ready, and otherwise it cannot become so without the lock. */
-static inline bool weft_future_pin(weft_future *future) {
-    return !(weft_fetch_or(&future->state, WEFT_FUTURE_LISTENED, ACQUIRE) & WEFT_FUTURE_READY);
+/* With the lock held: false if it is ready, and otherwise it cannot become so without the lock.
+ * Adds `counts` in the same step. */
+static inline bool weft_future_pin(weft_future *future, uint64_t counts) {
+    uint64_t flag = ~weft_load(&future->state, RELAXED) & WEFT_FUTURE_LISTENED;
+    return !(weft_fetch_add(&future->state, flag + counts, ACQUIRE) & WEFT_FUTURE_READY);
 }
 
-/* False, with nothing done, if it is ready. */
+/* Takes a use. False if it is ready, and then the listener is not attached. */
 bool weft_future_listen(weft_future *future, struct weft_listener *listener);
 
 /* When this returns the listener is not being called, and if it has been, the future is ready.

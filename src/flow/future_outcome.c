@@ -40,7 +40,7 @@ void weft_future_share_result(weft_future *future, weft_future *from) {
     future->value = from->value;
     future->holder = from->holder;
     if (future->holder)
-        weft_future_use(future->holder);
+        weft_fetch_add(&future->holder->state, WEFT_FUTURE_USE, RELAXED);
 }
 
 void weft_future_discard_result(weft_future *future, void *value) {

@@ -141,7 +141,7 @@ static void leave_line(struct need *need) {
 static bool attach(struct need *need) {
     weft_future *future = need->future;
     weft_lock(&future->lock);
-    bool is_pending = weft_future_pin(future);
+    bool is_pending = weft_future_pin(future, 0);
     if (is_pending)
         weft_list_append(&future->needs, &need->in_future);
     weft_unlock(&future->lock);

@@ -86,16 +86,28 @@ static void heed_token(struct task *task) {
         weft_future_cancel_for(&task->future, reason);
 }
 
-/* Does all that can fail, short of the submit. `config` may be NULL. */
+static const weft_future_config defaults;
+
+static const weft_future_config *read_config(weft_future_config *copy,
+                                             const weft_future_config *given, size_t size,
+                                             size_t task_size) {
+    if (!given)
+        return &defaults;
+    weft_copy_with_task(copy, sizeof *copy, given, size, task_size);
+    return copy;
+}
+
+/* Does all that can fail, short of the submit. */
 static int prepare(struct task *task, const struct weft_solo_hooks *hooks, struct weft_set *set,
                    void *arg, const weft_future_config *config) {
-    task->future.destroy_result = config ? config->destroy_result : NULL;
+    task->future.destroy_result = config->destroy_result;
     task->future.pool = set->pool;
-    int code = weft_solo_init(&task->solo, hooks, set, arg, config ? &config->task : NULL);
+    int code =
+        weft_solo_init(&task->solo, hooks, set, arg, config == &defaults ? NULL : &config->task);
     if (code != 0)
         return code;
     task->future.solo = &task->solo;
-    if (config && config->task.token)
+    if (config->task.token)
         code = weft_token_subscribe(&task->subscription, config->task.token, token_canceled, task);
     return code;
 }
@@ -150,12 +162,12 @@ int weft_future_submit_with_sized(weft_future **future, weft_pool *pool, weft_fu
     *future = NULL;
     if (!fn)
         return weft_fail_null("fn");
-    weft_future_config config;
-    weft_copy_with_task(&config, sizeof config, given, size, task_size);
-    if (config.run_on_failure)
+    weft_future_config copy;
+    const weft_future_config *config = read_config(&copy, given, size, task_size);
+    if (config->run_on_failure)
         return weft_fail(WEFT_EINVAL, "run_on_failure is only for a continuation");
     struct weft_set *set;
-    int code = weft_destination_resolve(pool, config.group, &set);
+    int code = weft_destination_resolve(pool, config->group, &set);
     if (code != 0)
         return code;
 
@@ -164,7 +176,7 @@ int weft_future_submit_with_sized(weft_future **future, weft_pool *pool, weft_fu
         return weft_fail_stock(WEFT_ENOMEM);
     task->future.is_decided = true;
     task->fn.plain = fn;
-    code = prepare(task, &plain_hooks, set, arg, given ? &config : NULL);
+    code = prepare(task, &plain_hooks, set, arg, config);
     if (code == 0)
         code = weft_solo_submit(&task->solo, false);
     if (code != 0) {
@@ -299,7 +311,6 @@ static const struct weft_solo_hooks continuation_hooks = {.run = run_continuatio
 
 static void follow(struct continuation *then, weft_future *antecedent) {
     weft_future *future = &then->task.future;
-    weft_future_use(antecedent);
     then->edge = (struct weft_edge){{.hear = hear_antecedent}, antecedent, future};
     if (weft_future_listen(antecedent, &then->edge.listener))
         return;
@@ -317,10 +328,10 @@ int weft_future_then_with_sized(weft_future **future, weft_future *antecedent, w
     int code = fn ? weft_future_check(antecedent, "antecedent") : weft_fail_null("fn");
     if (code != 0)
         return code;
-    weft_future_config config;
-    weft_copy_with_task(&config, sizeof config, given, size, task_size);
+    weft_future_config copy;
+    const weft_future_config *config = read_config(&copy, given, size, task_size);
     struct weft_set *set;
-    code = weft_destination_resolve(pool || config.group ? pool : antecedent->pool, config.group,
+    code = weft_destination_resolve(pool || config->group ? pool : antecedent->pool, config->group,
                                     &set);
     if (code != 0)
         return code;
@@ -333,8 +344,8 @@ int weft_future_then_with_sized(weft_future **future, weft_future *antecedent, w
     task->future.edges = &then->edge;
     task->future.edge_count = 1;
     task->fn.then = fn;
-    then->runs_on_failure = config.run_on_failure;
-    code = prepare(task, &continuation_hooks, set, arg, given ? &config : NULL);
+    then->runs_on_failure = config->run_on_failure;
+    code = prepare(task, &continuation_hooks, set, arg, config);
     if (code != 0) {
         abandon(task, CONTINUATION_KEEPS);
         return code;
