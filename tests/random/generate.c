@@ -25,6 +25,9 @@ struct place {
 
 enum { MAX_DEPTH = 4 };
 
+/* Each wake of an assigned pool looks at every worker, which is slow on the simulator. */
+enum { WIDEST_ASSIGNED = 64 };
+
 static int op_limit, shared_count, rank_of[MAX_SETS];
 static unsigned width, failure_percent;
 static unsigned weights[OP_SLEEP + 1], total_weight;
@@ -356,7 +359,7 @@ static void choose_mix(void) {
     bool stops = one_in(2) || (!program.one_worker && one_in(3));
     for (unsigned kind = 0; kind <= OP_SLEEP; kind++) {
         bool left_out = one_in(3) || (kind == OP_RESIZE && program.one_worker) ||
-                        (kind == OP_ASSIGN && !uses(LEVELS)) ||
+                        (kind == OP_ASSIGN && (!uses(LEVELS) || width > WIDEST_ASSIGNED)) ||
                         (kind == OP_REVOKE && !uses(TOKENS)) ||
                         (kind >= OP_CLOSE && kind <= OP_CANCEL && !stops);
         weights[kind] = kind == OP_SUBMIT ? 16 : left_out ? 0 : usual[kind];

@@ -13,18 +13,17 @@
 
 struct record {
     /* Plain, so that the race detectors check who may read them. */
-    const weft_error *error;   /* kept; of the latest attempt that failed */
-    const weft_error *outcome; /* kept; what the hook of a future's task was given */
-    bool done;
+    const weft_error *error;              /* kept; of the latest attempt that failed */
+    const weft_error *outcome;            /* kept; what the hook of a future's task was given */
     weft_instant submitted_at, failed_at; /* a task with a config */
+    bool done;
 
     /* Tallies, which any thread may read at any time. */
     int began, ended;            /* stamps; 0 until then */
     int result;                  /* 0 until the end; then 1 for success */
     int hooks;                   /* a task */
     int dropped;                 /* the code that it was discarded with */
-    int skipped;                 /* a continuation that was never accepted */
-    int maybe_skipped;           /* one that was canceled, before or after it was */
+    int maybe_skipped;           /* a continuation that was canceled, perhaps before its submit */
     int gets, results_destroyed; /* a future's task */
     int rejected;                /* a submit: the code that backpressure refused it with */
     int attempts;                /* code */

@@ -215,7 +215,6 @@ static bool check_skip(const struct op *task, const weft_outcome *outcome) {
         EXPECT(task, may_be_unserved(task), "a level that is served accepts tasks");
     else
         return false;
-    platform_tally(&record_of(task)->skipped, 1);
     return true;
 }
 
