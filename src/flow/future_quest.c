@@ -281,7 +281,7 @@ static void help_or_set_aside(struct need *need) {
     leave(&need->in_line);
     if (!quest->gambles && weft_solo_includes_caller(solo))
         quest->code = WEFT_EDEADLOCK;
-    else if (may_help && solo->set->group)
+    else if (may_help && weft_solo_is_held_up(solo))
         join_lane(need);
 }
 
@@ -298,6 +298,10 @@ static bool advance(void *arg, bool thorough) {
         struct need *first = first_in_line(&WEFT_CONTAINER(link, struct lane, link)->needs);
         if (weft_solo_help(first->future->solo, thorough))
             return true;
+        if (!weft_solo_is_held_up(first->future->solo)) { /* so it cannot speak for the rest */
+            leave_line(first);
+            return true;
+        }
     }
     quest->is_stuck = thorough && quest->choices > 0 && quest->helps && is_last_resort();
     return quest->is_stuck;

@@ -246,7 +246,7 @@ static WEFT_NOINLINE enum catch take_from_group(struct weft_solo *solo, struct w
 bool weft_solo_help(struct weft_solo *solo, bool thorough) {
     struct weft_set *set = solo->set;
     weft_group *group = set->group;
-    if (group && thorough)
+    if (group && group->max_running && thorough)
         weft_fetch_or(&group->helpers_asleep, WEFT_SOLO_HELPER,
                       RELEASE); /* shows the event's mark */
     if (!looks_queued(solo))
@@ -271,6 +271,10 @@ bool weft_solo_help(struct weft_solo *solo, bool thorough) {
     }
     weft_help_end(help);
     return caught != NOTHING;
+}
+
+bool weft_solo_is_held_up(struct weft_solo *solo) {
+    return solo->set->group && solo->set->group->max_running && looks_queued(solo);
 }
 
 bool weft_solo_includes_caller(struct weft_solo *solo) {

@@ -78,8 +78,12 @@ const char *weft_solo_label(const struct weft_solo *solo);
 
 /* The `help` of a wait for it, given weft_wait_may_help: runs it if it could start now, or else the
  * next task of its serial group. False if there was nothing to run. After a thorough call that
- * returned false, its group's token is nudged when a task's end may have changed that. */
+ * returned false, a limited group's token is nudged when that may have changed. */
 bool weft_solo_help(struct weft_solo *solo, bool thorough);
+
+/* Whether it is queued in a group with a limit. Any other that cannot be helped has yet to be
+ * submitted, or is in other hands until it ends or is requeued. */
+bool weft_solo_is_held_up(struct weft_solo *solo);
 
 /* Whether it cannot end before the caller does: the caller is part of it, or of a task that it is
  * queued behind in a serial group. */

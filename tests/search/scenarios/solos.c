@@ -68,3 +68,36 @@ SCENARIO(future_is_awaited_by_a_hook_of_the_same_stop) {
     (void)weft_pool_destroy(pool);
     weft_future_release(sibling);
 }
+
+/* ---- No thread to spare ---- */
+
+static int cancel_future(void *future, void **result) {
+    weft_future_cancel(future);
+    return give_nothing(NULL, result);
+}
+
+static int await_three_in(void *group) {
+    weft_future *inputs[3];
+    weft_future *all;
+    OK(weft_future_submit_with(&inputs[0], NULL, give_nothing, NULL,
+                               &(weft_future_config){.group = group, .task.delay = WEFT_FOREVER}));
+    OK(weft_future_submit_with(&inputs[1], NULL, give_nothing, NULL,
+                               &(weft_future_config){.group = group, .task.delay = WEFT_MS(1)}));
+    OK(weft_future_submit_with(&inputs[2], NULL, cancel_future, inputs[0],
+                               &(weft_future_config){.group = group}));
+    OK(weft_future_all(&all, inputs, 3));
+    SIM_CHECK_EQ(weft_future_wait(all), WEFT_ECANCELED);
+    weft_future_release(all);
+    for (int i = 0; i < 3; i++)
+        weft_future_release(inputs[i]);
+    return 0;
+}
+
+/* The second makes room for the third, while the first still waits out its delay. */
+SCENARIO(future_waiter_looks_past_a_parked_task) {
+    weft_pool *pool = NEW_POOL(.max_workers = 1, .max_threads = 1);
+    weft_group *group = NEW_GROUP(pool, .max_running = 2);
+    OK(weft_submit(pool, await_three_in, group));
+    OK(weft_pool_wait(pool));
+    SIM_CHECK_EQ(destroy_target((target){pool, group}), WEFT_ECANCELED);
+}
