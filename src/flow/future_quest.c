@@ -42,6 +42,8 @@ struct quest {
     bool is_stuck;  /* there are some, and nobody else can run their inputs */
     bool gambles;   /* it counts all those inputs as needed */
     int code;       /* why it cannot go on */
+    struct weft_watch stall_watch;
+    bool heeds_stall;
 
     struct weft_event stirred;
     struct weft_lock lock;
@@ -271,6 +273,19 @@ static bool is_last_resort(void) {
            pool->config.max_threads;
 }
 
+static void pool_stalled(struct weft_watch *watch) {
+    weft_event_signal(&WEFT_CONTAINER(watch, struct quest, stall_watch)->stirred);
+}
+
+/* A waiter that is not the last resort may become that as it blocks, or while it sleeps. */
+static void heed_stall(struct quest *quest, bool heeds) {
+    if (heeds && !quest->heeds_stall)
+        weft_token_watch(&weft_self()->station->pool->stall, &quest->stall_watch);
+    else if (!heeds && quest->heeds_stall)
+        weft_token_unwatch(&quest->stall_watch);
+    quest->heeds_stall = heeds;
+}
+
 /* Runs a task for it, or else leaves it until there is news of it or of its group. */
 static void help_or_set_aside(struct need *need) {
     struct quest *quest = need->quest;
@@ -303,7 +318,10 @@ static bool advance(void *arg, bool thorough) {
             return true;
         }
     }
-    quest->is_stuck = thorough && quest->choices > 0 && quest->helps && is_last_resort();
+    if (!thorough || !quest->helps)
+        return false;
+    heed_stall(quest, quest->choices > 0);
+    quest->is_stuck = quest->choices > 0 && is_last_resort();
     return quest->is_stuck;
 }
 
@@ -316,7 +334,8 @@ static bool is_over(void *arg, bool thorough) {
 static int pursue(weft_future *future, weft_duration timeout, bool gambles) {
     struct quest quest = {.goal = {.quest = &quest, .future = future, .needers = 1},
                           .helps = timeout == WEFT_FOREVER && weft_self()->station,
-                          .gambles = gambles};
+                          .gambles = gambles,
+                          .stall_watch.notify = pool_stalled};
     weft_event_init(&quest.stirred);
     weft_future_keep(future);
     if (!attach(&quest.goal))
@@ -329,6 +348,7 @@ static int pursue(weft_future *future, weft_duration timeout, bool gambles) {
     int code = weft_wait(&wait, timeout) ? quest.code : WEFT_EPENDING;
 
     quest.code = WEFT_ECANCELED; /* so that the news starts nothing */
+    heed_stall(&quest, false);
     retire(&quest.goal);
     read_news(&quest);
     if (weft_future_has_ended(future))

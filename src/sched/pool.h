@@ -55,6 +55,8 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     weft_atomic_u32 stout_count;
     struct weft_list stout;
 
+    struct weft_token stall; /* only ever nudged: as the last of max_threads blocks */
+
     weft_atomic_u32 restarts;
     weft_atomic_u64 uncollected, peak_queued;
     WEFT_ATOMIC(weft_instant) next_ranking;

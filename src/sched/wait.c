@@ -16,7 +16,8 @@ static void block(struct weft_station *station) {
         if (host)
             weft_fetch_sub(&host->members, 1, SEQ_CST);
         if (host != station) {
-            weft_fetch_add(&pool->blocked, 1, RELAXED);
+            if (weft_fetch_add(&pool->blocked, 1, RELAXED) + 1 >= pool->config.max_threads)
+                weft_token_nudge(&pool->stall);
             weft_fetch_add(&pool->holds, 1, RELAXED); /* published by the next line */
             weft_store(&station->blocked, true, RELAXED);
             weft_duties_review_if(pool, weft_activity_add(pool, -WEFT_RUNNING));

@@ -101,3 +101,26 @@ SCENARIO(future_waiter_looks_past_a_parked_task) {
     OK(weft_pool_wait(pool));
     SIM_CHECK_EQ(destroy_target((target){pool, group}), WEFT_ECANCELED);
 }
+
+static int await_any(void *the_meeting) {
+    weft_future *inputs[2];
+    weft_future *any;
+    OK(meet(the_meeting));
+    for (int i = 0; i < 2; i++)
+        OK(submit_future(&inputs[i]));
+    OK(weft_future_any(&any, inputs, 2));
+    OK(weft_future_wait(any));
+    weft_future_release(any);
+    for (int i = 0; i < 2; i++)
+        weft_future_release(inputs[i]);
+    return 0;
+}
+
+/* Each may find the other still running, and leave its inputs to that. */
+SCENARIO(future_every_thread_waits_for_an_any) {
+    weft_pool *pool = NEW_POOL(.max_workers = 2, .max_threads = 2);
+    meeting both = {.party = 2};
+    for (int i = 0; i < 2; i++)
+        OK(weft_submit(pool, await_any, &both));
+    OK(weft_pool_destroy(pool));
+}
