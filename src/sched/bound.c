@@ -156,8 +156,9 @@ void weft_bound_refund(struct weft_bound *bound, size_t count, bool was_charged)
 }
 
 void weft_bound_requeue(struct weft_bound *bound) {
-    weft_fetch_sub(&bound->dequeued, 1, SEQ_CST);
-    weft_raise_peak(&bound->peak_queued, weft_bound_queued(bound));
+    uint64_t admitted = weft_load(&bound->admitted, RELAXED);
+    uint64_t dequeued = weft_fetch_sub(&bound->dequeued, 1, SEQ_CST) - 1;
+    weft_raise_peak(&bound->peak_queued, weft_excess(admitted, dequeued));
     weft_bound_check_watermarks(bound);
 }
 
@@ -196,17 +197,17 @@ static bool is_low(struct weft_bound *bound) {
 
 void weft_bound_check_watermarks(struct weft_bound *bound) {
     const weft_backpressure *policy = &bound->policy;
-    while (policy->high_watermark) {
-        uint32_t state = weft_load(&bound->watermark, SEQ_CST);
-        if ((state & IN_HOOK) || !(state & HIGH ? is_low(bound) : is_high(bound)))
-            return;
-        if (!weft_cas(&bound->watermark, &state, state + 1, RELAXED))
-            continue;
+    if (policy->high_watermark == 0)
+        return;
+    uint32_t state = weft_load(&bound->watermark, SEQ_CST);
+    while (!(state & IN_HOOK) && (state & HIGH ? is_low(bound) : is_high(bound)) &&
+           weft_cas(&bound->watermark, &state, state + 1, RELAXED)) {
         void (*hook)(void *arg) = state & HIGH ? policy->on_low : policy->on_high;
         struct weft_verdict saved = weft_last_error_take();
         if (hook)
             hook(policy->arg);
         weft_last_error_restore(saved);
-        weft_store(&bound->watermark, state + 2, SEQ_CST);
+        state += 2;
+        weft_store(&bound->watermark, state, SEQ_CST);
     }
 }
