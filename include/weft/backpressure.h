@@ -35,7 +35,7 @@ typedef enum {
     /* The oldest queued task of the lowest level is discarded, though never one of a higher level
      * than the new task's. Its outcome is WEFT_ECANCELED, which the next wait on its pool or group
      * reports too. A pool does not look behind a group's `max_running` that is reached. If there is
-     * none to discard, or the rate is what is exceeded, it refuses. */
+     * none to discard, or too few for a batch, or the rate is what is exceeded, it refuses. */
     WEFT_FULL_DISCARD_OLDEST,
     /* The submit runs the task itself, ahead of the queue, and returns 0. In all else it is an
      * accepted task. One that has to wait its turn, in a group with a `max_running` or after a
@@ -53,7 +53,8 @@ typedef struct {
     bool over_rate;    /* there is room, but the rate limit is reached */
 } weft_full_event;
 
-/* Hooks run outside any lock. This struct never grows. */
+/* Hooks run outside any lock. A submit that races with a destroy may call one after that has
+ * returned, so `arg` must outlast such submits. This struct never grows. */
 typedef struct {
     weft_full_policy when_full; /* WEFT_FULL_REFUSE */
     weft_duration timeout;      /* none; for a submit that blocks */
