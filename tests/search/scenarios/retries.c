@@ -111,8 +111,8 @@ SCENARIO(a_timeout_covers_all_attempts, .machine.punctual = true, .cost = 4) {
 }
 
 static void keep_nudging(void *pool) {
-    for (int i = 0; i < 3; i++) {
-        sim_sleep(i == 0 ? WEFT_MS(1) : (weft_duration)sim_random(20000));
+    for (int i = 0; i < 4; i++) {
+        sim_sleep(i < 2 ? WEFT_MS(0.5) : (weft_duration)sim_random(20000));
         weft_pool_close(pool);
     }
 }
