@@ -77,7 +77,10 @@ WEFT_API void weft_future_release(weft_future *future);
  * task, its antecedents, and what is ahead of those in serial groups. If it has to block, its
  * worker gets a stand-in. Any other thread runs nothing. If the future needs the caller to end
  * first, this is WEFT_EDEADLOCK. A task's wait for a continuation, an `all` or an `any` can be
- * WEFT_ENOMEM. */
+ * WEFT_ENOMEM.
+ *
+ * If the pool is at max_threads and all its other threads are blocked, a task also runs the retries
+ * and delayed tasks that fill the `max_running` of a group that the future is queued in. */
 WEFT_API int weft_future_wait(weft_future *future);
 
 /* The same, but runs nothing, and gives up with WEFT_EPENDING after `timeout`. 0 polls. */

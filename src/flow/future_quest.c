@@ -300,6 +300,22 @@ static void help_or_set_aside(struct need *need) {
         join_lane(need);
 }
 
+/* Turns to tasks that may not be needed, if nobody else can run them. */
+static bool act_as_last_resort(struct quest *quest) {
+    bool relies_on_others = quest->choices > 0 || quest->lanes.first;
+    heed_stall(quest, relies_on_others);
+    if (!relies_on_others || !is_last_resort())
+        return false;
+    heed_stall(quest, false); /* or it would wake itself */
+    for (struct weft_link *link = quest->lanes.first; link; link = link->next) {
+        struct need *first = first_in_line(&WEFT_CONTAINER(link, struct lane, link)->needs);
+        if (weft_solo_make_room(first->future->solo))
+            return true;
+    }
+    quest->is_stuck = quest->choices > 0;
+    return quest->is_stuck;
+}
+
 /* One step. True for anything that calls for another look. */
 static bool advance(void *arg, bool thorough) {
     struct quest *quest = arg;
@@ -318,11 +334,7 @@ static bool advance(void *arg, bool thorough) {
             return true;
         }
     }
-    if (!thorough || !quest->helps)
-        return false;
-    heed_stall(quest, quest->choices > 0);
-    quest->is_stuck = quest->choices > 0 && is_last_resort();
-    return quest->is_stuck;
+    return thorough && quest->helps && act_as_last_resort(quest);
 }
 
 static bool is_over(void *arg, bool thorough) {

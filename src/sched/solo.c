@@ -243,19 +243,25 @@ static WEFT_NOINLINE enum catch take_from_group(struct weft_solo *solo, struct w
     return caught;
 }
 
-bool weft_solo_help(struct weft_solo *solo, bool thorough) {
+static WEFT_NOINLINE enum catch take_any_of(weft_group *group, struct weft_entry *entry) {
+    struct weft_claim claim;
+    if (!weft_group_take(group, 1, &claim))
+        return NOTHING;
+    *entry = claim.entries[0];
+    weft_shelf_tidy(group);
+    return AN_ENTRY;
+}
+
+static inline bool help_with(struct weft_solo *solo, bool makes_room) {
     struct weft_set *set = solo->set;
     weft_group *group = set->group;
-    if (group && group->max_running && thorough)
-        weft_fetch_or(&group->helpers_asleep, WEFT_SOLO_HELPER,
-                      RELEASE); /* shows the event's mark */
     if (!looks_queued(solo))
         return false;
     struct weft_help help = weft_help_begin();
     struct weft_entry entry;
     enum catch caught = NOTHING;
     if (group)
-        caught = take_from_group(solo, &entry);
+        caught = makes_room ? take_any_of(group, &entry) : take_from_group(solo, &entry);
     else if (take_from_pool(solo))
         caught = THE_SOLO;
     if (caught != NOTHING) {
@@ -271,6 +277,18 @@ bool weft_solo_help(struct weft_solo *solo, bool thorough) {
     }
     weft_help_end(help);
     return caught != NOTHING;
+}
+
+bool weft_solo_help(struct weft_solo *solo, bool thorough) {
+    weft_group *group = solo->set->group;
+    if (group && group->max_running && thorough)
+        weft_fetch_or(&group->helpers_asleep, WEFT_SOLO_HELPER,
+                      RELEASE); /* shows the event's mark */
+    return help_with(solo, false);
+}
+
+bool weft_solo_make_room(struct weft_solo *solo) {
+    return help_with(solo, true);
 }
 
 bool weft_solo_is_held_up(struct weft_solo *solo) {

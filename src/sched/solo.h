@@ -85,6 +85,10 @@ bool weft_solo_help(struct weft_solo *solo, bool thorough);
  * submitted, or is in other hands until it ends or is requeued. */
 bool weft_solo_is_held_up(struct weft_solo *solo);
 
+/* For one that is held up, when no other thread can come: runs a task that has one of its group's
+ * places, and so is not sure to be needed. False if none could start. */
+bool weft_solo_make_room(struct weft_solo *solo);
+
 /* Whether it cannot end before the caller does: the caller is part of it, or of a task that it is
  * queued behind in a serial group. */
 bool weft_solo_includes_caller(struct weft_solo *solo);

@@ -124,3 +124,30 @@ SCENARIO(future_every_thread_waits_for_an_any) {
         OK(weft_submit(pool, await_any, &both));
     OK(weft_pool_destroy(pool));
 }
+
+static int fail_once(void *runs) {
+    return ++*(int *)runs == 1;
+}
+
+static int await_future_in(void *group) {
+    weft_future *future;
+    OK(weft_future_submit_with(&future, NULL, give_nothing, NULL,
+                               &(weft_future_config){.group = group}));
+    OK(weft_future_wait(future));
+    weft_future_release(future);
+    return 0;
+}
+
+/* Tasks that are between attempts have all the group's places. */
+SCENARIO(future_last_thread_makes_room_in_a_limited_group) {
+    weft_pool *pool = NEW_POOL(.max_workers = 1, .max_threads = 1);
+    weft_group *group = NEW_GROUP(pool, .max_running = 2);
+    weft_task_config retried = {.retry = {.max_attempts = 2, .delay = WEFT_MS(1)}};
+    int runs[2] = {0};
+    for (int i = 0; i < 2; i++)
+        OK(weft_group_submit_with(group, fail_once, &runs[i], &retried));
+    sim_settle();
+    OK(weft_submit(pool, await_future_in, group));
+    OK(weft_pool_wait(pool));
+    OK(destroy_target((target){pool, group}));
+}
