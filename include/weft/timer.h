@@ -9,7 +9,7 @@
  * an ordinary task, which overdraws a full queue. Firings never overlap, and each sees the writes
  * of the one before: ticks that pass while one is queued or running are skipped. A firing's failure
  * goes to its group's or pool's wait, and the timer goes on. If a firing is refused for want of
- * memory or a thread, it is submitted again a little later.
+ * memory, a thread or a worker that serves its level, it is submitted again a little later.
  *
  * Waits and destroys on the pool or group include a firing that has been submitted, but no tick
  * that is yet to come. If either closes, the timer stops for good with WEFT_ECLOSED: at its next

@@ -314,8 +314,10 @@ static int check_config(const weft_timer_config *config, struct weft_set *set, v
         code = weft_solo_init(&trial, &firing_hooks, set, arg, &config->task);
     if (code != 0)
         return code;
+    code = weft_set_is_closed(set) ? weft_fail(WEFT_ECLOSED, "'%s' is closed", set->name)
+                                   : weft_level_check_served(trial.level);
     weft_solo_destroy(&trial);
-    return weft_set_is_closed(set) ? weft_fail(WEFT_ECLOSED, "'%s' is closed", set->name) : 0;
+    return code;
 }
 
 static weft_timer *make(struct weft_set *set, weft_fn fn, void *arg,

@@ -172,9 +172,8 @@ int weft_submit_fully(struct weft_submission *submission) {
     if (WEFT_UNLIKELY(weft_submission_is_shut_out(submission)))
         return weft_set_refuse(set, WEFT_ECLOSED);
     uint32_t flags = weft_pool_flags(set->pool) | weft_set_flags(set);
-    if ((flags & WEFT_HAS_GAPS) && (weft_load(&set->pool->unserved, RELAXED) & level->bit))
-        return weft_fail(WEFT_EINVAL, "no worker of pool '%s' serves the level '%s'",
-                         set->pool->name, level->name);
+    if ((flags & WEFT_HAS_GAPS) && weft_level_check_served(level) != 0)
+        return WEFT_EINVAL;
     struct weft_details *details = weft_submission_details(submission);
     if (details && details->terms)
         weft_terms_start_clock(details->terms);

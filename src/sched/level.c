@@ -59,6 +59,13 @@ void weft_levels_init(weft_pool *pool, char *text) {
     weft_atomic_init(&pool->used, pool->usual->bit);
 }
 
+int weft_level_check_served(const struct weft_level *level) {
+    if (!(weft_load(&level->pool->unserved, RELAXED) & level->bit))
+        return 0;
+    return weft_fail(WEFT_EINVAL, "no worker of pool '%s' serves the level '%s'", level->pool->name,
+                     level->name);
+}
+
 struct weft_level *weft_level_lacking(weft_pool *pool, weft_priority priority) {
     weft_fail(WEFT_EINVAL, "priority is %u, but pool '%s' has only %u levels", priority, pool->name,
               pool->config.priority_count);

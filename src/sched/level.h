@@ -65,6 +65,9 @@ size_t weft_levels_text_size(const weft_pool_config *config);
 /* Sets up the pool's levels, and copies their names to `text`. */
 void weft_levels_init(weft_pool *pool, char *text);
 
+/* Fails as a public call does if no worker serves it. */
+int weft_level_check_served(const struct weft_level *level);
+
 /* Fails as a public call does for a priority that the pool lacks, and returns NULL. */
 WEFT_COLD struct weft_level *weft_level_lacking(weft_pool *pool, weft_priority priority);
 

@@ -151,3 +151,16 @@ SCENARIO(future_last_thread_makes_room_in_a_limited_group) {
     OK(weft_pool_wait(pool));
     OK(destroy_target((target){pool, group}));
 }
+
+/* ---- Refusals ---- */
+
+SCENARIO(timer_is_refused_a_level_that_nobody_serves, .cost = 100) {
+    weft_pool *pool = NEW_POOL(.max_workers = 1);
+    weft_timer *timer;
+    int runs = 0;
+    OK(weft_pool_assign_worker(pool, 0, WEFT_SERVES(WEFT_REALTIME)));
+    SIM_CHECK_EQ(weft_timer_create(&timer, pool, count_run, &runs,
+                                   &(weft_timer_config){.task.priority = WEFT_BACKGROUND}),
+                 WEFT_EINVAL);
+    OK(weft_pool_destroy(pool));
+}
