@@ -100,7 +100,8 @@ WEFT_API bool weft_future_is_ready(weft_future *future);
 
 /* Does not wait. A running task is signalled (weft_check), and still succeeds if it returns 0. One
  * that is queued in a group is discarded when its turn comes. Any other future that is not ready
- * fails at once with WEFT_ECANCELED. Its antecedents go on, since others may need them. */
+ * fails with WEFT_ECANCELED: at once, or on the timer thread if it is waiting out a delay or a
+ * back-off. Its antecedents go on, since others may need them. */
 WEFT_API void weft_future_cancel(weft_future *future);
 
 /* ---- Continuations ---- */

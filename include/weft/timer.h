@@ -14,7 +14,8 @@
  * Waits and destroys on the pool or group include a firing that has been submitted, but no tick
  * that is yet to come. If either closes, the timer stops for good with WEFT_ECLOSED: at its next
  * tick, or when it is next asked. A timer may outlive both. In the child of a fork(), calls on an
- * inherited timer return WEFT_EFORKED or do nothing. A NULL timer is WEFT_EINVAL.
+ * inherited timer return WEFT_EFORKED or do nothing. A NULL timer is WEFT_EINVAL, except to
+ * destroy.
  *
  * A task that is only to start late needs no timer: see `delay` in weft_task_config. */
 #ifndef WEFT_TIMER_H
