@@ -121,6 +121,9 @@ static void report_discard(struct weft_runner *runner, const struct weft_details
                            const weft_error *error) {
     struct weft_set *set = runner->set;
     weft_pool *pool = set->pool;
+    /* A group's token shows before its callback stops the group, and a wait may come between. */
+    if (weft_token_cause(set->token.second_parent))
+        weft_set_raise(set, WEFT_CLOSED | WEFT_STOPPED);
     bool pool_is_stopped = weft_pool_flags(pool) & WEFT_STOPPED;
     bool is_stopped = pool_is_stopped || (weft_set_flags(set) & WEFT_STOPPED);
     if (weft_error_code(error) == WEFT_ETIMEDOUT && !is_stopped) {

@@ -68,3 +68,29 @@ SCENARIO(retries_do_not_cost_a_group_its_place, .machine.punctual = true) {
     OK(weft_pool_wait(pool));
     OK(destroy_target((target){pool, overtaking.group}));
 }
+
+static void cancel_token(void *token) {
+    weft_token_cancel(token);
+}
+
+static void submit_and_wait_twice(void *group) {
+    int runs = 0;
+    weft_task_config with_own_token = {.timeout = WEFT_MS(60000)};
+    if (weft_group_submit_with(group, count_run, &runs, &with_own_token) != 0)
+        return;
+    int first = weft_group_wait(group);
+    SIM_CHECK_EQ(first, runs ? 0 : WEFT_ECANCELED);
+    SIM_CHECK_EQ(weft_group_wait(group), first);
+}
+
+/* A task with a token of its own sees the group's before the callback has stopped the group. */
+SCENARIO(drop_by_a_groups_token_is_reported_for_good, .machine.punctual = true) {
+    weft_pool *pool = NEW_POOL(.min_workers = 1, .max_workers = 1);
+    weft_token *token;
+    OK(weft_token_create(&token, NULL));
+    weft_group *group = new_group_with(pool, &(weft_group_config){.token = token});
+    race(cancel_token, token, submit_and_wait_twice, group, 20);
+    weft_group_release(group);
+    weft_token_destroy(token);
+    OK(weft_pool_destroy(pool));
+}
