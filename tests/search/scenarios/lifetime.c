@@ -75,6 +75,22 @@ SCENARIO(creator_destroys_while_a_submitter_is_in_its_call) {
     sim_join(submitter);
 }
 
+static int await_signal(void *unused) {
+    (void)unused;
+    sim_latch_wait(&ran, 1);
+    return 0;
+}
+
+/* One of the group's tasks waits for the submit, so that may begin after the destroy has. */
+SCENARIO(destroy_outlasts_a_submitter_that_it_depends_on) {
+    pool = NEW_POOL(.min_workers = 2, .max_workers = 2);
+    target to = {pool, new_group(pool)};
+    OK(submit_to(to, await_signal, NULL));
+    sim_thread *submitter = sim_spawn(submit_signal, &to);
+    OK(destroy_target(to));
+    sim_join(submitter);
+}
+
 static void destroy_pool(void *arg) {
     (void)destroy_own_pool(arg);
 }
