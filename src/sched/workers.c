@@ -115,10 +115,11 @@ static void alert_waiters(weft_pool *pool, bool is_news) {
         weft_event_signal(&pool->set.changed);
 }
 
-/* With the lock held. */
-static void end_shortage(weft_pool *pool) {
-    weft_store(&pool->shortage, WEFT_NO_SHORTAGE, RELAXED);
+/* With the lock held. False if there was none. */
+static bool end_shortage(weft_pool *pool) {
+    uint32_t ended = weft_exchange(&pool->shortage, WEFT_NO_SHORTAGE, RELAXED);
     weft_duties_review(pool);
+    return ended != WEFT_NO_SHORTAGE;
 }
 
 static void report_shortage(weft_pool *pool, enum weft_shortage shortage, int refusal) {
@@ -153,6 +154,7 @@ static void report_shortage(weft_pool *pool, enum weft_shortage shortage, int re
 static void grow(weft_pool *pool, bool is_needed, unsigned role) {
     enum weft_shortage shortage = WEFT_NO_SHORTAGE;
     int refusal = 0;
+    bool withdraws_cover = false; /* for other roles, which may still have no thread */
     if (is_needed && !(weft_pool_flags(pool) & WEFT_EXITING)) {
         if (pool->workers >= pool->config.max_threads)
             shortage = WEFT_AT_THREAD_CAP;
@@ -161,11 +163,13 @@ static void grow(weft_pool *pool, bool is_needed, unsigned role) {
         if (refusal != 0)
             shortage = WEFT_THREAD_REFUSED;
         else if (shortage == WEFT_NO_SHORTAGE)
-            end_shortage(pool);
+            withdraws_cover = end_shortage(pool) && pool->roles;
     }
     weft_unlock(&pool->lock);
     if (shortage != WEFT_NO_SHORTAGE)
         report_shortage(pool, shortage, refusal);
+    else if (withdraws_cover)
+        weft_workers_wake(pool);
 }
 
 bool weft_workers_add(weft_pool *pool) {

@@ -217,6 +217,16 @@ SCENARIO(duty_passes_to_a_stand_in, .machine.punctual = true, .cost = 2) {
     finish(2);
 }
 
+/* The new worker blocks and finds the cap reached, perhaps before its starter has returned. */
+SCENARIO(duty_stays_covered_as_a_slow_start_ends, .machine.punctual = true) {
+    count_logs();
+    pool = NEW_POOL(.min_workers = 1, .max_workers = 2, .max_threads = 2);
+    split();
+    sim_settle();
+    OK(weft_submit(pool, block_on_child, NULL));
+    finish(1);
+}
+
 static int running;
 
 static int run_alone(void *unused) {
