@@ -79,7 +79,7 @@ WEFT_API void weft_future_release(weft_future *future);
  * first, this is WEFT_EDEADLOCK. A task's wait for a continuation, an `all` or an `any` can be
  * WEFT_ENOMEM.
  *
- * If the pool is at max_threads and all its other threads are blocked, a task also runs the retries
+ * If the pool can get no thread and all its others are blocked, a task also runs the retries
  * and delayed tasks that fill the `max_running` of a group that the future is queued in. */
 WEFT_API int weft_future_wait(weft_future *future);
 
@@ -151,8 +151,8 @@ WEFT_API WEFT_MUST_CHECK int weft_future_all(weft_future **future, weft_future *
                                              size_t count);
 
 /* Shares the result of the first input to succeed; the rest go on. If all fail, it fails as `all`
- * does. A wait for it runs nothing until only one input is left, unless the pool is at max_threads
- * and all its other threads are blocked. No inputs is WEFT_EINVAL. */
+ * does. A wait for it runs nothing until only one input is left, unless the pool can get no thread
+ * and all its others are blocked. No inputs is WEFT_EINVAL. */
 WEFT_API WEFT_MUST_CHECK int weft_future_any(weft_future **future, weft_future *const *inputs,
                                              size_t count);
 

@@ -1,6 +1,7 @@
 /* A task's wait for a future: finding the tasks that it needs, and running them. See futures.md. */
 #include "flow/future.h"
 #include "sched/wait.h"
+#include "sched/workers.h"
 
 /* A place in at most one list at a time. Zero is in none. */
 struct place {
@@ -269,8 +270,13 @@ static bool read_news(struct quest *quest) {
 /* Whether no thread but the caller could run its pool's tasks. */
 static bool is_last_resort(void) {
     weft_pool *pool = weft_self()->station->pool;
-    return weft_load(&pool->blocked, RELAXED) + (weft_self()->employer == pool) >=
-           pool->config.max_threads;
+    unsigned most = pool->config.max_threads;
+    if (weft_load(&pool->shortage, RELAXED) == WEFT_THREAD_REFUSED) { /* a waiter polls then */
+        weft_lock(&pool->lock);
+        most = pool->workers - pool->starting;
+        weft_unlock(&pool->lock);
+    }
+    return weft_load(&pool->blocked, RELAXED) + (weft_self()->employer == pool) >= most;
 }
 
 static void pool_stalled(struct weft_watch *watch) {

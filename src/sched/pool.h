@@ -55,7 +55,7 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     weft_atomic_u32 stout_count;
     struct weft_list stout;
 
-    struct weft_token stall; /* only ever nudged: as the last of max_threads blocks */
+    struct weft_token stall; /* only nudged: the last of max_threads blocks, or one is refused */
 
     weft_atomic_u32 restarts;
     weft_atomic_u64 uncollected, peak_queued;

@@ -111,8 +111,10 @@ static void alert_waiters(weft_pool *pool, bool is_news) {
     weft_group *group = (weft_group *)weft_load(weft_own_hazard(WEFT_HAZARD_GROUP), RELAXED);
     if (group)
         weft_event_signal(&group->set.changed);
-    if (is_news)
+    if (is_news) {
         weft_event_signal(&pool->set.changed);
+        weft_token_nudge(&pool->stall);
+    }
 }
 
 /* With the lock held. False if there was none. */

@@ -125,6 +125,15 @@ SCENARIO(future_every_thread_waits_for_an_any) {
     OK(weft_pool_destroy(pool));
 }
 
+SCENARIO(future_any_is_awaited_while_threads_are_refused) {
+    weft_pool *pool = NEW_POOL(.min_workers = 1, .max_workers = 1);
+    meeting alone = {.party = 1};
+    sim_limit_idle(WEFT_MS(50)); /* a waiter polls during a refusal */
+    sim_inject(SIM_THREAD_START, 1, true);
+    OK(weft_submit(pool, await_any, &alone));
+    OK(weft_pool_destroy(pool));
+}
+
 static int fail_once(void *runs) {
     return ++*(int *)runs == 1;
 }
