@@ -13,8 +13,8 @@ bool weft_token_mark(struct weft_token *token, const weft_error *reason) {
 
 /* ---- Spreading ---- */
 
-static struct weft_counted *follower_of(struct weft_watch *tie) {
-    return ((struct weft_tie *)tie)->follower;
+static struct weft_tie *tie_of(struct weft_watch *watch) {
+    return (struct weft_tie *)watch;
 }
 
 static bool is_marked(const struct weft_token *token) {
@@ -30,82 +30,114 @@ static bool try_keep(struct weft_counted *counted) {
     return false;
 }
 
-/* With the token open. */
-static void announce(struct weft_token *token) {
-    weft_token_notify(token);
-    if (token->counted && weft_counted_of(token)->has_beacon)
-        weft_os_beacon_set(&weft_counted_of(token)->beacon);
+/* Opens it once no other thread is spreading through it. */
+static void open_settled(struct weft_token *token) {
+    weft_token_open(token);
+    while (token->spreading)
+        weft_token_wait(token);
 }
 
-/* With the token open: marks its followers, and puts each in the list at `place`, oldest first,
- * with a reference. One that came after the token was lowered is left alone. */
-static void reach_followers(struct weft_token *token, const weft_error *reason,
-                            struct weft_counted **place) {
+/* With the token open: marks its followers, and moves their ties to the list at `place`, oldest
+ * first, each with a reference. One that came after the token was lowered is left alone. */
+static void take_ties(struct weft_token *token, const weft_error *reason,
+                      struct weft_watch **place) {
     bool lowered = weft_load(&token->reason, RELAXED) != reason; /* and perhaps marked anew */
-    for (struct weft_watch *tie = token->ties; tie; tie = tie->next) {
-        struct weft_counted *follower = follower_of(tie);
-        if (lowered && !is_marked(&follower->token))
-            continue;
-        weft_watch_detach(tie);
-        if (follower->reached || !try_keep(follower))
+    for (struct weft_watch *tie = token->ties, *next; tie; tie = next) {
+        next = tie->next;
+        struct weft_counted *follower = tie_of(tie)->follower;
+        if ((lowered && !is_marked(&follower->token)) || !try_keep(follower))
             continue;
         weft_token_mark(&follower->token, reason);
-        follower->reached = true;
-        follower->next = *place;
-        *place = follower;
+        weft_watch_detach(tie);
+        tie->next = *place;
+        *place = tie;
+        token->spreading = true;
     }
 }
 
-/* Returns the list of them. */
-static struct weft_counted *reach_descendants(struct weft_token *root, const weft_error *reason) {
-    struct weft_counted *first = NULL;
-    weft_spreading_lock();
-    weft_token_open(root);
-    reach_followers(root, reason, &first);
-    weft_token_unlock(root);
-    for (struct weft_counted *at = first; at; at = at->next) {
-        weft_token_open(&at->token);
-        announce(&at->token);
-        reach_followers(&at->token, weft_token_cause(&at->token), &at->next);
+/* With the token open. True if its callbacks fall to the caller. */
+static bool reach(struct weft_token *token, const weft_error *reason, struct weft_watch **place) {
+    weft_token_notify(token, token->watches);
+    take_ties(token, reason, place);
+    if (!token->counted || weft_counted_of(token)->reached)
+        return false;
+    struct weft_counted *counted = weft_counted_of(token);
+    counted->reached = true;
+    if (counted->has_beacon)
+        weft_os_beacon_set(&counted->beacon);
+    return counted->subscriptions.first != NULL;
+}
+
+/* With the token locked. */
+static void settle(struct weft_token *token) {
+    token->spreading = false;
+    weft_token_wake(token);
+}
+
+/* Reaches each follower in the list, which grows to hold all the descendants. */
+static void reach_descendants(struct weft_watch *tie) {
+    struct weft_counted *path = NULL;
+    for (; tie; tie = tie->next) {
+        struct weft_counted *at = tie_of(tie)->follower;
+        open_settled(&at->token);
+        tie_of(tie)->owes_calls = reach(&at->token, weft_token_cause(&at->token), &tie->next);
+        if (at->token.spreading) {
+            at->next = path;
+            path = at;
+        }
         weft_token_unlock(&at->token);
-    }
-    weft_spreading_unlock();
-    return first;
-}
-
-/* A callback may free the token, so it is not touched once they begin. */
-void weft_token_spread(struct weft_token *token, const weft_error *reason) {
-    weft_token_open(token);
-    announce(token);
-    bool may_have_followers = token->used_in != 0;
-    weft_token_unlock(token);
-    if (!may_have_followers)
-        return;
-
-    uint32_t generation = weft_token_generation(); /* a callback may fork */
-    for (struct weft_counted *at = reach_descendants(token, reason), *next; at; at = next) {
-        next = at->next;
-        if (at->canceled && generation == weft_token_generation())
-            at->canceled(at);
-        weft_counted_release(at);
+        while (path && (!tie->next || tie->next->token != &path->token)) {
+            struct weft_token *done = &path->token;
+            path = path->next;
+            weft_token_lock(done);
+            settle(done);
+            weft_token_unlock(done);
+        }
     }
 }
 
-/* Whoever marked the token may not have spread that yet, and our caller counts on it. */
-static void finish_spreading(struct weft_token *token) {
-    weft_token_lock(token); /* against a lower */
-    const weft_error *reason = is_marked(token) ? weft_error_keep(weft_token_cause(token)) : NULL;
-    weft_token_unlock(token);
-    if (reason)
-        weft_token_spread(token, reason);
-    weft_error_release(reason);
-}
-
-void weft_token_raise(struct weft_token *token, const weft_error *reason) {
-    if (weft_token_mark(token, reason))
-        weft_token_spread(token, reason);
+/* Whoever sees the mark may destroy a counted token, but that waits for the lock, and the followers
+ * that are kept hold it. A callback may free any token, so it is not touched once they begin. */
+static void spread_and_unlock(struct weft_token *token, const weft_error *reason) {
+    struct weft_watch *ties = NULL;
+    bool owes_calls = reach(token, reason, &ties);
+    if (ties) {
+        weft_token_unlock(token);
+        reach_descendants(ties);
+        weft_token_lock(token);
+        settle(token);
+    }
+    if (owes_calls)
+        weft_counted_call_back(weft_counted_of(token));
     else
-        finish_spreading(token);
+        weft_token_unlock(token);
+    while (ties) {
+        struct weft_tie *tie = tie_of(ties);
+        ties = ties->next;
+        if (tie->owes_calls) {
+            weft_token_open(&tie->follower->token);
+            weft_counted_call_back(tie->follower);
+        }
+        weft_counted_release(tie->follower);
+    }
+}
+
+void weft_token_spread(struct weft_token *token, const weft_error *reason) {
+    open_settled(token);
+    spread_and_unlock(token, reason);
+}
+
+/* If it is marked already, that may not have been spread yet, and our caller counts on it. */
+void weft_token_raise(struct weft_token *token, const weft_error *reason) {
+    open_settled(token);
+    bool is_used = token->used_in != 0; /* or else it may be freed as soon as it is marked */
+    weft_token_mark(token, reason);
+    if (is_used) {
+        spread_and_unlock(token, weft_token_cause(token));
+    } else {
+        weft_token_notify(token, NULL);
+        weft_token_unlock(token);
+    }
 }
 
 /* ---- Embedded tokens ---- */
@@ -116,42 +148,44 @@ const weft_error *weft_token_lower(struct weft_token *token) {
     const weft_error *reason = weft_exchange(&token->reason, NULL, RELAXED);
     /* So that a spread which comes late can tell these from newer ones. */
     for (struct weft_watch *tie = token->ties; tie && reason; tie = tie->next)
-        weft_token_mark(&follower_of(tie)->token, reason);
+        weft_token_mark(&tie_of(tie)->follower->token, reason);
     weft_token_unlock(token);
     return reason;
 }
 
 void weft_token_end_fully(struct weft_token *token) {
-    weft_token_open(token);
-    while (token->watches)
-        weft_watch_detach(token->watches);
-    while (token->ties)
-        weft_watch_detach(token->ties);
-    struct weft_token *herald = token->herald;
-    token->herald = NULL;
-    weft_token_unlock(token);
-    weft_token_destroy(herald);
-    weft_error_release(weft_exchange(&token->reason, NULL, RELAXED));
+    if (token->used_in != 0) {
+        weft_token_open(token);
+        while (token->watches)
+            weft_watch_detach(token->watches);
+        while (token->ties)
+            weft_watch_detach(token->ties);
+        struct weft_token *herald = token->herald;
+        token->herald = NULL;
+        weft_token_unlock(token);
+        weft_token_destroy(herald);
+    }
+    const weft_error *reason = weft_load(&token->reason, RELAXED);
+    weft_store(&token->reason, NULL, RELAXED);
+    weft_error_release(reason);
 }
 
 /* ---- The public calls ---- */
 
 static void cancel(struct weft_token *token, const weft_error *reason) {
-    if (token->counted) {
-        /* Whoever sees the mark may destroy the token. */
-        weft_counted_keep(weft_counted_of(token));
-        weft_token_raise(token, reason);
-        weft_counted_release(weft_counted_of(token));
-        return;
-    }
     /* Its own reason would hide an ancestor's, which came first. */
     const weft_error *cause = weft_token_cause(token);
-    if (token->cancel) {
-        token->cancel(token, cause ? cause : reason);
-        finish_spreading(token);
-    } else {
+    if (!token->cancel) {
         weft_token_raise(token, cause ? cause : reason);
+        return;
     }
+    token->cancel(token, cause ? cause : reason);
+    /* Another thread may have marked it, and not spread that yet. */
+    open_settled(token);
+    if (is_marked(token))
+        spread_and_unlock(token, weft_token_cause(token));
+    else
+        weft_token_unlock(token);
 }
 
 void weft_token_cancel(weft_token *token) {

@@ -23,7 +23,8 @@ struct weft_token {
     /* Under the token's lock; see token_tree.h. */
     struct weft_watch *watches, *ties;
     struct weft_token *herald; /* the counted child that has an embedded token's descriptor */
-    uint32_t used_in;          /* the generation in which those were last used; 0 if never */
+    uint32_t used_in;          /* the generation in which those were last used; 0 if unused */
+    bool spreading;            /* a thread has taken its ties, and is marking its descendants */
 
     bool counted;
 };
@@ -77,7 +78,7 @@ struct weft_watch {
 
     struct weft_token *token;
     struct weft_watch *next, **from; /* the pointer that leads here; NULL once it is detached */
-    uint32_t generation;
+    uint32_t generation, stripe;
 };
 
 /* What was written before a raise or a nudge is seen by `notify`, or after weft_token_watch. */

@@ -1,4 +1,5 @@
 /* The life of a counted token: its ties, its deadline and its references. */
+#include "base/alarm.h"
 #include "base/arguments.h"
 #include "base/last_error.h"
 #include "base/token_tree.h"
@@ -15,8 +16,7 @@ struct lineage {
 static void trace(struct lineage *lineage, const struct weft_token *token) {
     for (; token; token = token->parent) {
         if (lineage->ties)
-            lineage->ties[lineage->count] =
-                (struct weft_tie){.watch.token = (struct weft_token *)token};
+            lineage->ties[lineage->count].watch.token = (struct weft_token *)token;
         lineage->count++;
         if (token->deadline != 0)
             lineage->deadline = WEFT_MIN(lineage->deadline, token->deadline);
@@ -24,12 +24,10 @@ static void trace(struct lineage *lineage, const struct weft_token *token) {
     }
 }
 
-static struct lineage trace_parents(const weft_token_config *config, struct weft_tie *ties) {
-    struct lineage lineage = {.deadline = WEFT_FOREVER, .ties = ties};
-    trace(&lineage, config->parent);
+static void trace_parents(struct lineage *lineage, const weft_token_config *config) {
+    trace(lineage, config->parent);
     for (size_t i = 0; i < config->parent_count; i++)
-        trace(&lineage, config->parents[i]);
-    return lineage;
+        trace(lineage, config->parents[i]);
 }
 
 weft_duration weft_token_time_left(const weft_token *token) {
@@ -43,21 +41,25 @@ weft_duration weft_token_time_left(const weft_token *token) {
 
 /* ---- Making ---- */
 
-struct weft_counted *weft_counted_make(size_t size, const weft_token_config *config) {
-    struct lineage lineage = trace_parents(config, NULL);
-    size_t whole = size + lineage.count * sizeof(struct weft_tie);
-    struct weft_counted *counted = weft_os_alloc(whole);
-    if (!counted)
-        return NULL;
-    *counted = (struct weft_counted){
-        .token = {.deadline = lineage.deadline, .counted = true},
-        .references = {1},
-        .size = whole,
-        .tie_count = lineage.count,
-        .own_ties = (struct weft_tie *)(void *)((char *)counted + size),
-    };
-    trace_parents(config, counted->own_ties);
-    return counted;
+struct timeout {
+    struct weft_alarm alarm;
+    struct weft_token *token;
+};
+
+static struct timeout *timeout_of(struct weft_counted *counted) {
+    return (struct timeout *)(void *)&counted->own_ties[counted->tie_count];
+}
+
+static size_t size_with(size_t tie_count, bool has_alarm) {
+    return sizeof(struct weft_counted) + tie_count * sizeof(struct weft_tie) +
+           (has_alarm ? sizeof(struct timeout) : 0);
+}
+
+void weft_counted_add_dependent(struct weft_counted *counted) {
+    if (counted->dependents == 0)
+        weft_fetch_add(&counted->references, 1, RELAXED); /* first, in case another thread forks */
+    counted->dependents++;
+    counted->token.used_in = weft_token_generation();
 }
 
 /* False if the ancestor is canceled. */
@@ -72,32 +74,54 @@ static bool fasten(struct weft_tie *tie, struct weft_counted *follower) {
         tie->follower = follower;
         tie->holds = ancestor->counted;
         if (tie->holds)
-            weft_counted_keep(weft_counted_of(ancestor));
+            weft_counted_add_dependent(weft_counted_of(ancestor));
         weft_watch_attach(&tie->watch, ancestor, &ancestor->ties);
     }
     weft_token_unlock(ancestor);
     return !reason;
 }
 
-void weft_counted_follow(struct weft_counted *counted) {
-    for (size_t i = 0; i < counted->tie_count; i++)
-        if (!fasten(&counted->own_ties[i], counted))
-            break;
-}
-
 /* It needs no reference, since whoever frees the token cancels the alarm first. */
 static void time_out(struct weft_alarm *alarm) {
-    weft_token_raise(&WEFT_CONTAINER(alarm, struct weft_counted, alarm)->token,
-                     weft_error_stock(WEFT_ETIMEDOUT));
+    weft_token_raise(((struct timeout *)alarm)->token, weft_error_stock(WEFT_ETIMEDOUT));
 }
 
 static int set_deadline(struct weft_counted *counted, weft_instant deadline) {
     weft_alarms_add_user();
-    counted->has_alarm = true;
-    counted->alarm.ring = time_out;
+    *timeout_of(counted) = (struct timeout){.alarm.ring = time_out, .token = &counted->token};
+    if (weft_token_cause(&counted->token))
+        return 0;
     int code = weft_alarms_start();
     if (code == 0)
-        weft_alarm_set(&counted->alarm, deadline);
+        weft_alarm_set(&timeout_of(counted)->alarm, deadline);
+    return code;
+}
+
+static int create(weft_token **token, const weft_token_config *config) {
+    *token = NULL;
+    weft_instant deadline = config->timeout ? weft_deadline(config->timeout) : WEFT_FOREVER;
+    bool has_alarm = deadline != WEFT_FOREVER;
+    struct lineage lineage = {.deadline = deadline};
+    trace_parents(&lineage, config);
+    size_t size = size_with(lineage.count, has_alarm);
+    struct weft_counted *counted = weft_os_alloc(size);
+    if (!counted)
+        return weft_fail_stock(WEFT_ENOMEM);
+    memset(counted, 0, size); /* a constant size would be inlined as a slow string instruction */
+    counted->token.deadline = lineage.deadline;
+    counted->token.counted = true;
+    weft_atomic_init(&counted->references, 1);
+    counted->has_alarm = has_alarm;
+    counted->tie_count = lineage.count;
+    trace_parents(&(struct lineage){.ties = counted->own_ties}, config);
+    for (size_t i = 0; i < lineage.count; i++)
+        if (!fasten(&counted->own_ties[i], counted))
+            break;
+    int code = has_alarm ? set_deadline(counted, deadline) : 0;
+    if (code == 0)
+        *token = &counted->token;
+    else
+        weft_counted_release(counted);
     return code;
 }
 
@@ -110,42 +134,37 @@ int weft_token_create_sized(weft_token **token, const weft_token_config *given, 
     if (config.parent_count > 0 && !config.parents)
         return weft_fail_null("parents");
     int code = weft_check_duration(config.timeout, "timeout");
-    if (code != 0)
-        return code;
-
-    weft_instant deadline = config.timeout ? weft_deadline(config.timeout) : WEFT_FOREVER;
-    struct weft_counted *counted = weft_counted_make(sizeof *counted, &config);
-    if (!counted)
-        return weft_fail_stock(WEFT_ENOMEM);
-    counted->token.deadline = WEFT_MIN(counted->token.deadline, deadline);
-    weft_counted_follow(counted);
-    if (deadline != WEFT_FOREVER && !weft_token_cause(&counted->token))
-        code = set_deadline(counted, deadline);
-    if (code == 0)
-        *token = &counted->token;
-    else
-        weft_counted_release(counted);
-    return code;
+    return code != 0 ? code : create(token, &config);
 }
 
 int weft_token_create(weft_token **token, weft_token *parent) {
-    return weft_token_create_with(token, &(weft_token_config){.parent = parent});
+    return token ? create(token, &(weft_token_config){.parent = parent}) : weft_fail_null("token");
 }
 
 int weft_token_hold(weft_token *given, weft_token **held) {
     if (given && !given->counted)
         return weft_token_create(held, given);
     if (given)
-        weft_counted_keep(weft_counted_of(given));
+        weft_fetch_add(&weft_counted_of(given)->references, 1, RELAXED);
     *held = given;
     return 0;
 }
 
 /* ---- Freeing ---- */
 
-/* Adds it to the list if that was its last reference. */
+/* With the token open, which this unlocks. True if the dependents' reference is to be dropped. */
+static bool remove_dependent(struct weft_counted *counted) {
+    bool was_last = --counted->dependents == 0;
+    if (was_last && !counted->token.watches && !counted->has_beacon)
+        counted->token.used_in = 0; /* so that it ends without its lock */
+    weft_token_unlock(&counted->token);
+    return was_last;
+}
+
+/* Adds it to the list if that was its last reference. A spread can take one through a tie. */
 static void drop(struct weft_counted *counted, struct weft_counted **dead) {
-    if (weft_fetch_sub(&counted->references, 1, ACQ_REL) != 1)
+    bool is_alone = counted->tie_count == 0 && weft_load(&counted->references, ACQUIRE) == 1;
+    if (!is_alone && weft_fetch_sub(&counted->references, 1, ACQ_REL) != 1)
         return;
     counted->next = *dead;
     *dead = counted;
@@ -154,17 +173,22 @@ static void drop(struct weft_counted *counted, struct weft_counted **dead) {
 static void bury(struct weft_counted *counted, struct weft_counted **dead) {
     bool has_alarm = counted->has_alarm;
     if (has_alarm)
-        weft_alarm_cancel(&counted->alarm);
+        weft_alarm_cancel(&timeout_of(counted)->alarm);
     for (size_t i = 0; i < counted->tie_count; i++) {
-        struct weft_tie *tie = &counted->own_ties[i];
-        weft_token_unwatch(&tie->watch);
-        if (tie->holds)
-            drop(weft_counted_of(tie->watch.token), dead);
+        struct weft_watch *tie = &counted->own_ties[i].watch;
+        if (!counted->own_ties[i].holds) {
+            weft_token_unwatch(tie);
+            continue;
+        }
+        weft_token_open(tie->token);
+        weft_watch_detach(tie);
+        if (remove_dependent(weft_counted_of(tie->token)))
+            drop(weft_counted_of(tie->token), dead);
     }
-    if (counted->has_beacon && counted->token.used_in == weft_token_generation())
-        weft_os_beacon_destroy(&counted->beacon);
     weft_token_end(&counted->token);
-    weft_os_free(counted, counted->size);
+    if (counted->has_beacon)
+        weft_os_beacon_destroy(&counted->beacon);
+    weft_os_free(counted, size_with(counted->tie_count, has_alarm));
     if (has_alarm)
         weft_alarms_remove_user();
 }
@@ -178,6 +202,11 @@ void weft_counted_release(struct weft_counted *counted) {
         dead = counted->next;
         bury(counted, &dead);
     }
+}
+
+void weft_counted_leave(struct weft_counted *counted) {
+    if (remove_dependent(counted))
+        weft_counted_release(counted);
 }
 
 void weft_token_destroy(weft_token *token) {

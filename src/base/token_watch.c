@@ -2,24 +2,22 @@
 #include "base/lock.h"
 #include "base/token_tree.h"
 
+#include <string.h>
+
 enum { STRIPE_BITS = WEFT_TUNED(6, 2), STRIPES = 1 << STRIPE_BITS };
 
-struct stripe {
+static struct stripe {
     WEFT_OWN_LINE struct weft_lock lock;
+    struct weft_event changed;
     struct weft_watch *watches; /* of every token that has this lock */
-};
-
-static struct locks {
-    struct stripe stripes[STRIPES];
-    struct weft_lock spreading;
-} locks;
+} stripes[STRIPES];
 
 static uint32_t generation = 1;
 static weft_atomic_u32 watches_forks;
 
 /* Any list may be half changed, or lead into the stack of a thread that is gone. */
 static void start_afresh_in_child(void) {
-    locks = (struct locks){0};
+    memset(stripes, 0, sizeof stripes);
     generation++;
 }
 
@@ -29,18 +27,14 @@ uint32_t weft_token_generation(void) {
 
 static struct stripe *stripe_of(const struct weft_token *token) {
     uint64_t hash = (uint64_t)(uintptr_t)token * 0x9e3779b97f4a7c15;
-    return &locks.stripes[hash >> (64 - STRIPE_BITS)];
-}
-
-static void lock_stripe(struct stripe *stripe) {
-    /* A cancel cannot fail, so after a refusal it goes on, and the next call asks again. */
-    if (WEFT_UNLIKELY(!weft_load(&watches_forks, RELAXED)))
-        weft_store(&watches_forks, weft_os_at_fork(start_afresh_in_child) == 0, RELAXED);
-    weft_lock(&stripe->lock);
+    return &stripes[hash >> (64 - STRIPE_BITS)];
 }
 
 void weft_token_lock(const struct weft_token *token) {
-    lock_stripe(stripe_of(token));
+    /* A cancel cannot fail, so after a refusal it goes on, and the next call asks again. */
+    if (WEFT_UNLIKELY(!weft_load(&watches_forks, RELAXED)))
+        weft_store(&watches_forks, weft_os_at_fork(start_afresh_in_child) == 0, RELAXED);
+    weft_lock(&stripe_of(token)->lock);
 }
 
 void weft_token_unlock(const struct weft_token *token) {
@@ -53,24 +47,32 @@ void weft_token_open(struct weft_token *token) {
         return;
     token->used_in = generation;
     token->watches = token->ties = NULL;
+    token->spreading = false;
     /* A descriptor is not closed: the child may have done that, and have reused the number. */
     token->herald = NULL;
-    if (token->counted)
+    if (token->counted) {
         weft_counted_of(token)->has_beacon = false;
+        weft_counted_of(token)->subscriptions = (struct weft_list){0};
+    }
 }
 
-void weft_spreading_lock(void) {
-    weft_lock(&locks.spreading);
+void weft_token_wait(const struct weft_token *token) {
+    struct stripe *stripe = stripe_of(token);
+    uint32_t key = weft_event_prepare(&stripe->changed);
+    weft_unlock(&stripe->lock);
+    weft_event_sleep(&stripe->changed, key, WEFT_FOREVER);
+    weft_lock(&stripe->lock);
 }
 
-void weft_spreading_unlock(void) {
-    weft_unlock(&locks.spreading);
+void weft_token_wake(const struct weft_token *token) {
+    weft_event_signal(&stripe_of(token)->changed);
 }
 
 /* ---- Watches ---- */
 
-static void link_watch(struct weft_watch *watch, struct weft_watch **list) {
+static void link_watch(struct weft_watch *watch, struct stripe *stripe, struct weft_watch **list) {
     watch->generation = generation;
+    watch->stripe = (uint32_t)(stripe - stripes);
     watch->next = *list;
     watch->from = list;
     if (watch->next)
@@ -82,10 +84,12 @@ void weft_watch_attach(struct weft_watch *watch, struct weft_token *token,
                        struct weft_watch **list) {
     token->used_in = generation;
     watch->token = token;
-    link_watch(watch, list);
+    link_watch(watch, stripe_of(token), list);
 }
 
 void weft_watch_detach(struct weft_watch *watch) {
+    if (watch->generation != generation || !watch->from)
+        return;
     *watch->from = watch->next;
     if (watch->next)
         watch->next->from = watch->from;
@@ -97,8 +101,8 @@ static void notify_all(struct weft_watch *watch) {
         watch->notify(watch);
 }
 
-void weft_token_notify(struct weft_token *token) {
-    notify_all(token->watches);
+void weft_token_notify(const struct weft_token *token, struct weft_watch *watches) {
+    notify_all(watches);
     notify_all(stripe_of(token)->watches);
 }
 
@@ -111,15 +115,14 @@ void weft_token_watch(struct weft_token *token, struct weft_watch *watch) {
 void weft_token_unwatch(struct weft_watch *watch) {
     if (watch->generation != generation) /* inherited, or never attached */
         return;
-    weft_token_lock(watch->token);
-    if (watch->from)
-        weft_watch_detach(watch);
-    weft_token_unlock(watch->token);
+    weft_lock(&stripes[watch->stripe].lock);
+    weft_watch_detach(watch);
+    weft_unlock(&stripes[watch->stripe].lock);
 }
 
 void weft_token_nudge(struct weft_token *token) {
     weft_token_open(token);
-    weft_token_notify(token);
+    weft_token_notify(token, token->watches);
     weft_token_unlock(token);
 }
 
@@ -162,40 +165,23 @@ static bool watch_ancestors(struct vigil *vigil, struct weft_token *token,
     return true;
 }
 
-static void unwatch_ancestors(struct vigil *vigil) {
+static void unwatch_all(struct vigil *vigil) {
     while (vigil->count > 0)
         weft_token_unwatch(&vigil->signallers[--vigil->count].watch);
-}
-
-static void watch_stripes(struct vigil *vigil, struct weft_event *event) {
-    for (size_t i = 0; i < STRIPES; i++) {
-        lock_stripe(&locks.stripes[i]);
-        link_watch(add_signaller(vigil, event), &locks.stripes[i].watches);
-        weft_unlock(&locks.stripes[i].lock);
-    }
-}
-
-static void unwatch_stripes(struct vigil *vigil) {
-    for (size_t i = 0; i < STRIPES; i++) {
-        struct weft_watch *watch = &vigil->signallers[i].watch;
-        lock_stripe(&locks.stripes[i]);
-        if (watch->generation == generation)
-            weft_watch_detach(watch);
-        weft_unlock(&locks.stripes[i].lock);
-    }
 }
 
 void weft_token_while_watching(struct weft_token *token, struct weft_event *event,
                                void (*body)(void *arg), void *arg) {
     struct vigil vigil;
     vigil.count = 0;
-    if (watch_ancestors(&vigil, token, event)) {
-        body(arg);
-        unwatch_ancestors(&vigil);
-    } else {
-        unwatch_ancestors(&vigil);
-        watch_stripes(&vigil, event);
-        body(arg);
-        unwatch_stripes(&vigil);
+    if (!watch_ancestors(&vigil, token, event)) {
+        unwatch_all(&vigil);
+        for (struct stripe *stripe = stripes; stripe < stripes + STRIPES; stripe++) {
+            weft_lock(&stripe->lock);
+            link_watch(add_signaller(&vigil, event), stripe, &stripe->watches);
+            weft_unlock(&stripe->lock);
+        }
     }
+    body(arg);
+    unwatch_all(&vigil);
 }

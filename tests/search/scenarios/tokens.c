@@ -60,6 +60,35 @@ SCENARIO(token_cancels_overlap) {
     weft_subscription_destroy(subscription);
 }
 
+static weft_token *leaves[4];
+
+static void cancel_and_check_leaves(void *token) {
+    cancel(token);
+    for (size_t i = 0; i < COUNT_OF(leaves); i++)
+        check_stopped(weft_token_reason(leaves[i]));
+}
+
+/* Each spread is in one branch as it comes to wait for the other. */
+SCENARIO(token_cancels_cross) {
+    weft_token *tops[] = {NEW_TOKEN(0), NEW_TOKEN(0)};
+    weft_token *sides[] = {NEW_TOKEN(.parent = tops[0]), NEW_TOKEN(.parent = tops[1])};
+    for (size_t i = 0; i < 2; i++) {
+        weft_token *parents[] = {sides[i], tops[1 - i]};
+        weft_token *branch = NEW_TOKEN(.parents = parents, .parent_count = 2);
+        weft_token *twig = NEW_TOKEN(.parent = branch);
+        leaves[2 * i] = NEW_TOKEN(.parent = twig);
+        leaves[2 * i + 1] = NEW_TOKEN(.parent = branch);
+        destroy(twig);
+        destroy(branch);
+        destroy(sides[i]);
+    }
+    race(cancel_and_check_leaves, tops[0], cancel_and_check_leaves, tops[1], 100);
+    for (size_t i = 0; i < COUNT_OF(leaves); i++)
+        destroy(leaves[i]);
+    destroy(tops[0]);
+    destroy(tops[1]);
+}
+
 static void make_leaf(void *parent) {
     weft_token *middle = NEW_TOKEN(.parent = parent);
     leaf = NEW_TOKEN(.parent = middle);
@@ -95,10 +124,25 @@ static void destroy_once_canceled(void *token) {
     destroy(token);
 }
 
+static void unsubscribe(void *which) {
+    weft_subscription_destroy(which);
+}
+
 SCENARIO(token_is_destroyed_by_whoever_sees_it_canceled) {
     root = NEW_TOKEN(0);
+    int fd;
+    if (sim_random(2))
+        OK(weft_token_fd(root, &fd));
+    if (sim_random(2))
+        make_leaf(root);
+    if (sim_random(2))
+        OK(weft_token_subscribe(&subscription, root, count_call, &calls));
     sim_thread *owner = sim_spawn(destroy_once_canceled, root);
+    sim_thread *subscriber = sim_spawn(unsubscribe, subscription);
+    sim_thread *child = sim_spawn(destroy, leaf);
     cancel(root);
+    sim_join(child);
+    sim_join(subscriber);
     sim_join(owner);
 }
 
@@ -236,6 +280,26 @@ SCENARIO(token_watcher_hears_of_a_distant_ancestor) {
     destroy(root);
 }
 
+static void count_notice(struct weft_watch *watch) {
+    (void)watch;
+    calls++;
+}
+
+SCENARIO(token_is_still_heard_when_its_last_child_goes) {
+    struct weft_watch watch = {.notify = count_notice};
+    int fd = -1;
+    root = NEW_TOKEN(0);
+    make_leaf(root);
+    if (sim_random(2))
+        weft_token_watch(root, &watch);
+    else
+        OK(weft_token_fd(root, &fd));
+    race(destroy, leaf, cancel, root, 24);
+    SIM_CHECK(fd == -1 ? calls == 1 : sim_is_readable(fd));
+    destroy(root);
+    weft_token_unwatch(&watch);
+}
+
 /* ---- Callbacks ---- */
 
 static void subscribe_for_a_while(void *token) {
@@ -270,6 +334,41 @@ SCENARIO(token_callback_that_is_late_runs_on_its_subscriber) {
 }
 
 static sim_latch called;
+
+static void signal_and_count(const weft_error *reason, void *counter) {
+    sim_latch_signal(&called);
+    count_call(reason, counter);
+}
+
+static void unsubscribe_once_called(void *unused) {
+    (void)unused;
+    sim_latch_wait(&called, 1);
+    weft_subscription_destroy(subscription);
+    SIM_CHECK_EQ(calls, 1);
+}
+
+SCENARIO(token_callback_that_is_late_is_awaited_too) {
+    root = NEW_TOKEN(0);
+    cancel(root);
+    sim_thread *remover = sim_spawn(unsubscribe_once_called, NULL);
+    OK(weft_token_subscribe(&subscription, root, signal_and_count, &calls));
+    destroy(root);
+    sim_join(remover);
+}
+
+/* The counter is plain, so a second thread that took a callback would race with the first. */
+SCENARIO(token_callbacks_stay_with_one_canceler) {
+    root = NEW_TOKEN(0);
+    leaf = NEW_TOKEN(.parent = root);
+    weft_subscription *first;
+    OK(weft_token_subscribe(&first, leaf, count_call, &calls));
+    OK(weft_token_subscribe(&subscription, leaf, count_call, &calls));
+    race(cancel, sim_random(2) ? root : leaf, cancel, leaf, 32);
+    SIM_CHECK_EQ(calls, 2);
+    race(unsubscribe, first, unsubscribe, subscription, 8);
+    destroy(leaf);
+    destroy(root);
+}
 
 static void destroy_everything(const weft_error *reason, void *token) {
     weft_subscription_destroy(subscription);
@@ -368,6 +467,7 @@ SCENARIO(token_is_used_in_a_forked_child) {
     weft_token *fresh = NEW_TOKEN(.parent = leaf);
     weft_token_cancel(leaf);
     SIM_CHECK(weft_token_reason(fresh));
+    weft_token_cancel(root); /* which must not wait for the spread that was under way */
     SIM_CHECK_EQ(sim_is_readable(fd), was_readable);
     weft_subscription_destroy(subscription);
     destroy(fresh);
@@ -375,20 +475,19 @@ SCENARIO(token_is_used_in_a_forked_child) {
     destroy(root);
 }
 
-static void become_child(const weft_error *reason, void *unused) {
+static void become_child(const weft_error *reason, void *own) {
     (void)reason;
-    (void)unused;
     sim_become_fork_child();
+    weft_subscription_destroy(*(weft_subscription **)own);
 }
 
 SCENARIO(token_callbacks_stay_behind_when_one_forks) {
     root = NEW_TOKEN(0);
     weft_subscription *first;
-    OK(weft_token_subscribe(&first, root, become_child, NULL));
+    OK(weft_token_subscribe(&first, root, become_child, (void *)&first));
     OK(weft_token_subscribe(&subscription, root, count_call, &calls));
     cancel(root);
     SIM_CHECK_EQ(calls, 0);
-    weft_subscription_destroy(first);
     weft_subscription_destroy(subscription);
     destroy(root);
 }
