@@ -35,7 +35,8 @@ typedef enum {
     /* The oldest queued task of the lowest level is discarded, though never one of a higher level
      * than the new task's. Its outcome is WEFT_ECANCELED, which the next wait on its pool or group
      * reports too. A pool does not look behind a group's `max_running` that is reached. If there is
-     * none to discard, or too few for a batch, or the rate is what is exceeded, it refuses. */
+     * none to discard, or too few for a batch, or the rate is what is exceeded, it refuses. In a
+     * serial group the hook waits for the running task, and so does the task's memory. */
     WEFT_FULL_DISCARD_OLDEST,
     /* The submit runs the task itself, ahead of the queue, and returns 0. In all else it is an
      * accepted task. One that has to wait its turn, in a group with a `max_running` or after a

@@ -125,7 +125,8 @@ WEFT_API void weft_pool_cancel(weft_pool *pool);
 WEFT_API int weft_pool_restart(weft_pool *pool);
 
 /* Workers start no more tasks until the resume; submits are still accepted. Running tasks go on,
- * with their jobs, their loops and the groups that they wait for. Pauses do not nest. */
+ * with their jobs, their loops, the groups that they wait for, and the futures that they run
+ * themselves as they wait. Pauses do not nest. */
 WEFT_API void weft_pool_pause(weft_pool *pool);
 WEFT_API void weft_pool_resume(weft_pool *pool);
 

@@ -89,9 +89,10 @@ WEFT_API int weft_token_fd(weft_token *token, int *fd);
 typedef struct weft_subscription weft_subscription;
 
 /* Runs under no lock, on the thread that cancels, and may make any call. For a deadline that is the
- * timer thread, where every other deadline waits for it. `reason` is valid until it returns.
- * A cancel that it makes runs that token's callbacks inside it, so pass a cancellation down a long
- * chain by parents, which takes no stack. */
+ * timer thread, where every other deadline waits for it; but while it waits for tasks, which may
+ * need a deadline, those are served within it, so it should then hold no lock that other callbacks
+ * take. `reason` is valid until it returns. A cancel that it makes runs that token's callbacks
+ * inside it, so pass a cancellation down a long chain by parents, which takes no stack. */
 typedef void (*weft_cancel_fn)(const weft_error *reason, void *arg);
 
 /* Has `fn` called once when the token is canceled, or before this returns if it is already.

@@ -8,11 +8,20 @@
 /* A worker's default, since users' callbacks run here. */
 #define STACK_SIZE ((size_t)8 << 20)
 
+#define NESTED_POLL WEFT_MS(1)
+
 /* A thread that waits in weft_alarm_cancel for a ring to end. */
 struct canceler {
     struct canceler *next;
     struct weft_event answered;
     bool has_answer, was_set;
+};
+
+/* A ring in progress. One that waits for work may have others within it. */
+struct ringing {
+    struct ringing *outer;
+    struct weft_alarm *alarm;
+    struct canceler *cancelers;
 };
 
 /* One life of the timer thread. A new one may begin while the last is still being joined. */
@@ -21,9 +30,8 @@ struct keeper {
     weft_os_cpus *cpus;
     const struct weft_thread *thread;
     struct weft_event roused;
-    weft_instant looks_at; /* it will look at the heap by then, without being roused */
-    struct weft_alarm *ringing;
-    struct canceler *cancelers;
+    weft_instant looks_at;   /* it will look at the heap by then, without being roused */
+    struct ringing *ringing; /* the innermost */
     bool orphaned; /* the present ring removed the last user, so it must not be waited for */
 };
 
@@ -80,19 +88,59 @@ static void ring(struct keeper *self, struct weft_alarm *alarm) {
     unset(alarm);
     alarm->hastened = false;
     alarm->has_rung = true;
-    self->ringing = alarm;
+    struct ringing ringing = {self->ringing, alarm, NULL};
+    self->ringing = &ringing;
     weft_unlock(&timer.lock);
     alarm->ring(alarm);
     weft_clear_error();
     weft_lock(&timer.lock);
-    self->ringing = NULL;
-    self->orphaned = false;
+    self->ringing = ringing.outer;
+    self->orphaned = self->orphaned && self->ringing;
     /* Cancels on their behalf, or an alarm that keeps setting itself could outrun them. */
-    for (; self->cancelers; self->cancelers = self->cancelers->next) {
-        self->cancelers->was_set |= unset(alarm);
-        self->cancelers->has_answer = true;
-        weft_event_signal(&self->cancelers->answered);
+    for (; ringing.cancelers; ringing.cancelers = ringing.cancelers->next) {
+        ringing.cancelers->was_set |= unset(alarm);
+        ringing.cancelers->has_answer = true;
+        weft_event_signal(&ringing.cancelers->answered);
     }
+}
+
+/* An alarm that has never rung may lie where a ringing one did before it freed itself. */
+static struct ringing *find_ring(const struct keeper *keeper, const struct weft_alarm *alarm) {
+    struct ringing *ringing = keeper && alarm->has_rung ? keeper->ringing : NULL;
+    while (ringing && ringing->alarm != alarm)
+        ringing = ringing->outer;
+    return ringing;
+}
+
+weft_instant weft_alarms_keep_time(void) {
+    weft_instant now = weft_os_now();
+    weft_instant next_look = now + NESTED_POLL;
+    if (weft_thread_stack_is_low())
+        return next_look;
+    struct weft_thread *thread = weft_self();
+    const struct weft_scope *scope = thread->scope;
+    struct weft_station *station = thread->station;
+    struct weft_verdict saved = weft_last_error_take();
+    thread->scope = NULL;
+    thread->station = NULL;
+    weft_lock(&timer.lock);
+    struct weft_heap_node *least = timer.heap.least;
+    if (least && (weft_instant)least->key <= now && timer.keeper->thread == thread) {
+        struct weft_alarm *alarm = WEFT_CONTAINER(least, struct weft_alarm, node);
+        if (find_ring(timer.keeper,
+                      alarm)) { /* it has set itself, and must not ring within itself */
+            weft_heap_remove(&timer.heap, least);
+            weft_heap_insert(&timer.heap, least, (uint64_t)next_look);
+        } else {
+            ring(timer.keeper, alarm);
+        }
+        next_look = now;
+    }
+    weft_unlock(&timer.lock);
+    thread->scope = scope;
+    thread->station = station;
+    weft_last_error_restore(saved);
+    return next_look;
 }
 
 static void ring_or_sleep(struct keeper *self) {
@@ -221,18 +269,14 @@ void weft_alarm_hasten(struct weft_alarm *alarm) {
         weft_unlock(&timer.lock);
 }
 
-/* An alarm that has never rung may lie where the ringing one did before it freed itself. */
-static bool rings_elsewhere(const struct keeper *keeper, const struct weft_alarm *alarm) {
-    return keeper && keeper->ringing == alarm && alarm->has_rung && keeper->thread != weft_self();
-}
-
 bool weft_alarm_cancel(struct weft_alarm *alarm) {
     weft_lock(&timer.lock);
     struct canceler self = {.was_set = unset(alarm)};
-    if (rings_elsewhere(timer.keeper, alarm)) {
+    struct ringing *ringing = find_ring(timer.keeper, alarm);
+    if (ringing && timer.keeper->thread != weft_self()) {
         weft_event_init(&self.answered);
-        self.next = timer.keeper->cancelers;
-        timer.keeper->cancelers = &self;
+        self.next = ringing->cancelers;
+        ringing->cancelers = &self;
         while (!self.has_answer)
             sleep_unlocked(&self.answered, WEFT_FOREVER);
     }

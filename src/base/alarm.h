@@ -32,6 +32,10 @@ int weft_alarms_start(void);
  * lock. */
 bool weft_on_timer_thread(void);
 
+/* On the timer thread, in a ring that has to wait for work, which may itself need an alarm: rings
+ * one that is due, outside the caller's scope. Returns when to call this again. */
+weft_instant weft_alarms_keep_time(void);
+
 /* Sets or moves the alarm. The thread has been started, so this cannot fail. */
 void weft_alarm_set(struct weft_alarm *alarm, weft_instant when);
 

@@ -171,6 +171,15 @@ static inline void weft_fifo_prefetch(struct weft_fifo *fifo) {
         __builtin_prefetch(&weft_segment_slots(segment)[index]);
 }
 
+/* Voids a published slot, wherever it is. False if it has been consumed. */
+static inline bool weft_fifo_withdraw(struct weft_fifo *fifo, struct weft_slot *slot,
+                                      uint64_t position) {
+    bool is_queued = position >= weft_load(&fifo->head, RELAXED);
+    if (is_queued)
+        weft_store(&slot->tag, WEFT_SLOT_VOID, RELAXED);
+    return is_queued;
+}
+
 /* Consumes the front slot. The release lets a thread that sees the queue empty see, too, that the
  * consumer had marked itself busy. */
 static inline void weft_fifo_pop(struct weft_fifo *fifo) {

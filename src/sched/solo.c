@@ -218,6 +218,13 @@ void weft_solo_withdraw(struct weft_solo *solo, const weft_error *reason) {
 
 enum catch { NOTHING, THE_SOLO, AN_ENTRY };
 
+/* With the lock held. A posting that stayed in the queue would keep the solo's memory. */
+static bool withdraw_posting(struct weft_solo *solo) {
+    struct weft_posting posted = solo->posted;
+    solo->posted.slot = NULL;
+    return posted.slot && weft_fifo_withdraw(&solo->set->group->fifo, posted.slot, posted.position);
+}
+
 /* Under the lock, so that a serial group's next task cannot be one that is behind the solo. */
 static WEFT_NOINLINE enum catch take_from_group(struct weft_solo *solo, struct weft_entry *entry) {
     weft_group *group = solo->set->group;
@@ -237,7 +244,10 @@ static WEFT_NOINLINE enum catch take_from_group(struct weft_solo *solo, struct w
         weft_group_count_taken(group, 1);
         caught = THE_SOLO;
     }
+    bool has_posting = caught == THE_SOLO && withdraw_posting(solo);
     weft_unlock(&group->fifo.lock);
+    if (has_posting)
+        weft_solo_let_go(solo);
     if (caught != NOTHING)
         weft_shelf_tidy(group);
     return caught;

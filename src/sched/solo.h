@@ -39,7 +39,11 @@ struct weft_solo {
     struct weft_details own_details; /* unless its config needs more room */
     struct weft_token token;         /* under the set's and the config's */
     struct weft_station *anchor;
-    struct weft_shelved shelved;
+    struct weft_shelved shelved; /* in a pool */
+    struct weft_posting {        /* in a group; under its lock once that is published */
+        struct weft_slot *slot;
+        uint64_t position;
+    } posted;
 };
 
 /* The solo is zero, and the set is a resolved pool's or a checked group's. Checks the config, which

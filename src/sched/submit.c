@@ -107,6 +107,9 @@ static WEFT_ALWAYS_INLINE int push(const struct weft_submission *submission, str
         int code = admit(submission);
         slot->fn = submission->task.fn;
         slot->arg = submission->task.arg;
+        struct weft_details *details = weft_submission_details(submission);
+        if (submission->set->group && details && details->solo)
+            details->solo->posted = (struct weft_posting){slot, *position};
         if (WEFT_LIKELY(code == 0 && weft_fifo_publish(reservation, tag)))
             return 0;
         if (!submission->set->group)

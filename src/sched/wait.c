@@ -1,5 +1,6 @@
 #include "sched/wait.h"
 
+#include "base/alarm.h"
 #include "sched/group.h"
 #include "sched/jobs.h"
 
@@ -68,6 +69,10 @@ static void sleep_blocked(const struct weft_wait *wait, uint32_t key, weft_insta
             weft_workers_notify_if_work(wait->pool);
         weft_instant poll = weft_deadline(SHORTAGE_POLL);
         deadline = WEFT_MIN(deadline, poll);
+    }
+    if (WEFT_UNLIKELY(weft_on_timer_thread())) {
+        weft_instant next_look = weft_alarms_keep_time();
+        deadline = WEFT_MIN(deadline, next_look);
     }
     weft_event_sleep(wait->event, key, deadline);
     resume(station, wait->job && !change_job_state(wait->job, WEFT_JOB_AWAITED, WEFT_JOB_STOLEN));

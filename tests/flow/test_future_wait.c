@@ -222,12 +222,14 @@ START_TEST(a_wait_can_span_many_tasks_of_serial_groups) {
 }
 END_TEST
 
+static weft_future_config fib_config;
+
 static int fib(void *arg, void **result) {
     uintptr_t n = (uintptr_t)arg;
     if (n < 2)
         return give_arg(arg, result);
-    weft_future *left = submitted(NULL, fib, NUMBER(n - 1), NULL);
-    weft_future *right = submitted(NULL, fib, NUMBER(n - 2), NULL);
+    weft_future *left = submitted(NULL, fib, NUMBER(n - 1), &fib_config);
+    weft_future *right = submitted(NULL, fib, NUMBER(n - 2), &fib_config);
     *result = NUMBER(number_from(left) + number_from(right));
     return 0;
 }
@@ -237,6 +239,18 @@ START_TEST(recursion_needs_memory_for_its_depth_only) {
     weft_pool *pool = POOL(.max_workers = 1 + _i, .max_threads = _i ? 0 : 1);
     ck_assert_uint_eq(number_from(submitted(pool, fib, NUMBER(24), NULL)), 46368);
     ck_assert_uint_lt(peak_bytes(), 2 << 20); /* its 150,049 futures would take over 40 MiB */
+    destroy_and_find_no_leak(pool);
+}
+END_TEST
+
+START_TEST(recursion_through_a_group_leaves_only_empty_slots_behind) {
+    use_test_allocator();
+    weft_pool *pool = POOL(.max_workers = 1);
+    fib_config.group = GROUP(pool, 0);
+    ck_assert_uint_eq(number_from(submitted(pool, fib, NUMBER(24), NULL)), 46368);
+    ck_assert_uint_lt(peak_bytes(), 5 << 20);
+    REQUIRE_OK(weft_group_destroy(fib_config.group));
+    fib_config.group = NULL;
     destroy_and_find_no_leak(pool);
 }
 END_TEST
@@ -257,7 +271,8 @@ END_TEST
 
 Suite *test_suite(void) {
     Suite *suite =
-        SUITE("future_wait", a_timed_wait_runs_nothing, what_a_cancel_has_made_needless_is_not_run,
+        SUITE("future_wait", recursion_through_a_group_leaves_only_empty_slots_behind,
+              a_timed_wait_runs_nothing, what_a_cancel_has_made_needless_is_not_run,
               an_any_and_another_pools_task_are_left_to_other_threads,
               a_blocked_waiter_gets_a_stand_in, a_future_that_needs_the_caller_is_a_deadlock,
               a_task_behind_the_caller_in_a_serial_group_is_a_deadlock,

@@ -1,0 +1,44 @@
+/* A deadline's callback waits for work that needs the timer thread, on which it runs. */
+#include "kit.h"
+
+static weft_pool *pool;
+static weft_group *group;
+static int runs, code;
+static bool shuts_down;
+static sim_latch returned;
+
+static void wait_for_the_group(const weft_error *reason, void *arg) {
+    (void)reason;
+    (void)arg;
+    if (shuts_down)
+        OK(weft_group_shutdown(group));
+    code = weft_group_wait(group);
+    sim_latch_signal(&returned);
+}
+
+static int wait_as_a_guest(void *arg) {
+    wait_for_the_group(NULL, arg);
+    return 0;
+}
+
+static void wait_within_a_run(const weft_error *reason, void *arg) {
+    (void)reason;
+    OK(weft_run(pool, wait_as_a_guest, arg));
+}
+
+SCENARIO(deadline_callback_waits_for_a_delayed_task, .cost = 2) {
+    pool = NEW_POOL(.max_workers = 1);
+    group = NEW_GROUP(pool, .max_running = sim_random(2));
+    shuts_down = sim_random(2);
+    OK(weft_group_submit_with(group, count_run, &runs, &(weft_task_config){.delay = WEFT_MS(3)}));
+    weft_token *token;
+    weft_subscription *subscription;
+    OK(weft_token_create_with(&token, &(weft_token_config){.timeout = WEFT_MS(1)}));
+    OK(weft_token_subscribe(&subscription, token,
+                            sim_random(2) ? wait_for_the_group : wait_within_a_run, NULL));
+    sim_latch_wait(&returned, 1);
+    SIM_CHECK(code == 0 ? runs == 1 : shuts_down && runs == 0 && code == WEFT_ECANCELED);
+    weft_subscription_destroy(subscription);
+    weft_token_destroy(token);
+    SIM_CHECK_EQ(destroy_target((target){pool, group}), code);
+}
