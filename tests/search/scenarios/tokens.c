@@ -60,11 +60,12 @@ SCENARIO(token_cancels_overlap) {
     weft_subscription_destroy(subscription);
 }
 
-static weft_token *leaves[4];
+enum { LEAVES = 4 };
+static weft_token *leaves[LEAVES];
 
 static void cancel_and_check_leaves(void *token) {
     cancel(token);
-    for (size_t i = 0; i < COUNT_OF(leaves); i++)
+    for (size_t i = 0; i < LEAVES; i++)
         check_stopped(weft_token_reason(leaves[i]));
 }
 
@@ -83,7 +84,7 @@ SCENARIO(token_cancels_cross) {
         destroy(sides[i]);
     }
     race(cancel_and_check_leaves, tops[0], cancel_and_check_leaves, tops[1], 100);
-    for (size_t i = 0; i < COUNT_OF(leaves); i++)
+    for (size_t i = 0; i < LEAVES; i++)
         destroy(leaves[i]);
     destroy(tops[0]);
     destroy(tops[1]);
