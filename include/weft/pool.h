@@ -108,7 +108,8 @@ WEFT_API int weft_pool_wait(weft_pool *pool);
 /* The same, but gives up with WEFT_EPENDING after `timeout`. 0 polls. */
 WEFT_API int weft_pool_wait_for(weft_pool *pool, weft_duration timeout);
 
-/* ---- Stopping. Each covers the pool's groups too. Shutdown and cancel end a pause. ---- */
+/* ---- Stopping. Each covers the pool's groups too. Shutdown and cancel end a pause. A group that
+ * is at its `max_running` has its queue discarded when one of its running tasks ends. ---- */
 
 /* Refuses new tasks with WEFT_ECLOSED, and runs and loops from outside. The backlog still runs. */
 WEFT_API void weft_pool_close(weft_pool *pool);

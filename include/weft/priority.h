@@ -8,8 +8,8 @@
  * times in close succession, with tasks of under 150 ns, it lets more gather there for 8 us, or for
  * four tasks of a lower level if that is longer.
  *
- * A group or a task's config can name a level too. Runs, jobs and loop bodies have their task's;
- * tasks and groups that it makes do not inherit it. */
+ * A group or a task's config can name a level too. Runs, jobs and loop bodies have their task's, or
+ * that of the waiter that runs it; tasks and groups that it makes do not inherit it. */
 #ifndef WEFT_PRIORITY_H
 #define WEFT_PRIORITY_H
 
@@ -47,9 +47,9 @@ typedef uint32_t weft_priorities;
 #define WEFT_SERVES_ALL UINT32_MAX
 
 /* From its next task on, the worker takes only tasks and jobs of these levels, and what its own
- * tasks wait for. `worker` is below max_workers, and is the number that the worker hooks get. A
- * thread with a higher number, such as a stand-in, acts for that number modulo max_workers. An
- * empty set, or one with a level that the pool lacks, is WEFT_EINVAL.
+ * tasks wait for, or during a pause any task does. `worker` is below max_workers, and is the number
+ * that the worker hooks get. A thread with a higher number, such as a stand-in, acts for that
+ * number modulo max_workers. An empty set, or one with a level that the pool lacks, is WEFT_EINVAL.
  *
  * Submits to a level that no worker serves are refused. Tasks that it already has are left to all
  * the workers, and so is everything while the pool cannot start a thread that it needs. */

@@ -122,6 +122,8 @@ static void let_others_in(weft_group *group, struct watch *watch) {
     struct watch last = *watch;
     watch->since = now;
     watch->group_end = weft_fifo_end(&group->fifo, weft_own_hazard(WEFT_HAZARD_GROUP_SEGMENT));
+    if (pool->config.aging)
+        weft_levels_rank(pool);
     weft_priorities ahead = weft_load(&group->level->ahead, RELAXED);
     bool is_waiting = false;
     watch->heads = 0;
