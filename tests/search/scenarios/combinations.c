@@ -94,3 +94,26 @@ SCENARIO(drop_by_a_groups_token_is_reported_for_good, .machine.punctual = true) 
     weft_token_destroy(token);
     OK(weft_pool_destroy(pool));
 }
+
+static void cancel_with_a_reason(void *token) {
+    weft_token_cancel_with(token, "moved");
+}
+
+static void read_why_it_is_refused(void *group) {
+    SIM_CHECK_EQ(weft_group_submit(group, count_run, NULL), WEFT_ECLOSED);
+    const weft_error *cause = weft_error_cause(weft_last_error());
+    SIM_CHECK(!cause || weft_error_code(cause) == WEFT_ECANCELED);
+    weft_clear_error();
+}
+
+/* The group is closed already, so its flags tell the submit nothing of the reason. */
+SCENARIO(refusal_gets_a_reason_that_is_just_arriving, .cost = 2) {
+    weft_pool *pool = NEW_POOL(0);
+    weft_token *token;
+    OK(weft_token_create(&token, NULL));
+    weft_group *group = new_group_with(pool, &(weft_group_config){.token = token});
+    weft_group_close(group);
+    race(read_why_it_is_refused, group, cancel_with_a_reason, token, 20);
+    weft_token_destroy(token);
+    OK(destroy_target((target){pool, group}));
+}

@@ -137,6 +137,49 @@ SCENARIO(turn_is_seen_published, .cost = 4) {
     OK(destroy_target((target){pool, group}));
 }
 
+/* ---- A level's first submit, against the last searcher ---- */
+
+static weft_atomic_u32 stopped_searching;
+
+static void use_level_and_look(void *saw_stop) {
+    weft_level_use(&pool->levels[0]);
+    *(bool *)saw_stop = weft_load(&stopped_searching, SEQ_CST);
+}
+
+SCENARIO(new_level_or_last_searcher_is_seen, .cost = 4) {
+    bool saw_stop;
+    pool = NEW_POOL(0);
+    sim_thread *submitter = sim_spawn(use_level_and_look, &saw_stop);
+    dawdle();
+    weft_store(&stopped_searching, true, SEQ_CST);
+    bool saw_level = weft_pool_used(pool) & pool->levels[0].bit;
+    sim_join(submitter);
+    SIM_CHECK(saw_stop || saw_level);
+    OK(weft_pool_destroy(pool));
+}
+
+/* ---- A worker that gets up names the next idle one, which a waker may never have seen ---- */
+
+static void look_at_idle_worker(void *is_ready) {
+    await_tally(is_ready, 1);
+    struct weft_station *idle = weft_load(&pool->newest_idle, ACQUIRE);
+    SIM_CHECK(!idle || idle->pool == pool);
+}
+
+SCENARIO(next_idle_worker_is_published, .cost = 4) {
+    int is_ready = 0;
+    gate busy = {0};
+    pool = NEW_POOL(.max_workers = 2);
+    sim_thread *waker = sim_spawn(look_at_idle_worker, &is_ready);
+    OK(weft_pool_resize(pool, 2, 2));
+    sim_sleep(WEFT_MS(0.1));
+    occupy_workers(pool, &busy, 1);
+    sim_tally(&is_ready, 1);
+    sim_join(waker);
+    open_gate(&busy);
+    OK(weft_pool_destroy(pool));
+}
+
 /* ---- A forced steal ---- */
 
 static struct weft_forks deque;
@@ -202,6 +245,26 @@ SCENARIO(hold_ends_once_its_worker_is_seen_running, .machine.no_spurious = true,
         weft_os_relax();
     SIM_CHECK(weft_load(&pool->activity, RELAXED) / WEFT_EPOCH != epoch);
     let_the_worker_end(other);
+}
+
+static void read_at_stop(unsigned number, void *stopped) {
+    (void)number;
+    SIM_CHECK(written);
+    sim_latch_signal(stopped);
+}
+
+/* A holder may queue a task, which the last worker must see before it retires. */
+SCENARIO(last_worker_sees_what_a_holder_did, .cost = 4) {
+    sim_latch stopped = {0};
+    pool = NEW_POOL(.max_workers = 1, .idle_timeout = 1, .worker_stop = read_at_stop,
+                    .worker_arg = &stopped);
+    sim_limit_idle(WEFT_FOREVER);
+    weft_pool_hold(pool);
+    OK(weft_submit(pool, count_run, &(int){0}));
+    written = true;
+    weft_pool_unhold(pool);
+    sim_latch_wait(&stopped, 1);
+    OK(weft_pool_destroy(pool));
 }
 
 static void find_pool_busy(void *arg) {
