@@ -72,6 +72,8 @@ static void sleep_blocked(const struct weft_wait *wait, uint32_t key, weft_insta
     }
     if (WEFT_UNLIKELY(weft_on_timer_thread())) {
         weft_instant next_look = weft_alarms_keep_time();
+        if (station) /* its deque is sealed, but a run within the ring has cleared the trap */
+            weft_forks_reset_private_end();
         deadline = WEFT_MIN(deadline, next_look);
     }
     weft_event_sleep(wait->event, key, deadline);

@@ -42,3 +42,48 @@ SCENARIO(deadline_callback_waits_for_a_delayed_task, .cost = 2) {
     weft_token_destroy(token);
     SIM_CHECK_EQ(destroy_target((target){pool, group}), code);
 }
+
+/* ---- One callback within another ---- */
+
+static weft_token *inner_token;
+static weft_subscription *inner_subscription;
+
+static void run_something(const weft_error *reason, void *arg) {
+    (void)reason;
+    (void)arg;
+    OK(weft_run(pool, count_run, &runs));
+}
+
+static int outwait_a_deadline_then_fork(void *unused) {
+    (void)unused;
+    int delayed_runs = 0;
+    OK(weft_token_create_with(&inner_token, &(weft_token_config){.timeout = 1}));
+    OK(weft_token_subscribe(&inner_subscription, inner_token, run_something, NULL));
+    OK(weft_group_submit_with(group, count_run, &delayed_runs,
+                              &(weft_task_config){.delay = WEFT_MS(2)}));
+    OK(weft_group_wait(group));
+    meeting both = {.party = 2};
+    return weft_both(meet, &both, meet, &both);
+}
+
+static void run_around_a_deadline(const weft_error *reason, void *arg) {
+    (void)reason;
+    OK(weft_run(pool, outwait_a_deadline_then_fork, arg));
+    sim_latch_signal(&returned);
+}
+
+SCENARIO(deadline_callback_forks_after_another_ran_within_it, .cost = 2) {
+    pool = NEW_POOL(.max_workers = 2);
+    group = new_group(pool);
+    weft_token *token;
+    weft_subscription *subscription;
+    OK(weft_token_create_with(&token, &(weft_token_config){.timeout = WEFT_MS(1)}));
+    OK(weft_token_subscribe(&subscription, token, run_around_a_deadline, NULL));
+    sim_latch_wait(&returned, 1);
+    weft_subscription_destroy(subscription);
+    weft_subscription_destroy(inner_subscription);
+    weft_token_destroy(token);
+    weft_token_destroy(inner_token);
+    OK(destroy_target((target){pool, group}));
+    SIM_CHECK_EQ(runs, 1);
+}
