@@ -88,11 +88,15 @@ WEFT_API int weft_token_fd(weft_token *token, int *fd);
 
 typedef struct weft_subscription weft_subscription;
 
-/* Runs under no lock, on the thread that cancels, and may make any call. For a deadline that is the
- * timer thread, where every other deadline waits for it; but while it waits for tasks, which may
- * need a deadline, those are served within it, so it should then hold no lock that other callbacks
- * take. `reason` is valid until it returns. A cancel that it makes runs that token's callbacks
- * inside it, so pass a cancellation down a long chain by parents, which takes no stack. */
+/* Runs under no lock, on the thread that cancels, and may make any call. `reason` is valid until it
+ * returns. A cancel that it makes runs that token's callbacks inside it, so pass a cancellation
+ * down a long chain by parents, which takes no stack.
+ *
+ * For a deadline it runs on the timer thread, where every other deadline waits for it. But while a
+ * callback or hook there waits for tasks, which may need a deadline, those are served within it,
+ * until half of the stack is used. The outer one cannot go on until the inner returns. So the inner
+ * must not take a lock that the outer holds, free what it uses, or wait for a pool or group whose
+ * run, task or hook the outer is in. Submitting such work as a task avoids all three. */
 typedef void (*weft_cancel_fn)(const weft_error *reason, void *arg);
 
 /* Has `fn` called once when the token is canceled, or before this returns if it is already.
