@@ -1,8 +1,8 @@
 /* A future's life: its counts, its listeners and its becoming ready. */
 #include "flow/future.h"
 
-void *weft_future_make(const struct weft_future_kind *kind, size_t size, unsigned keeps) {
-    weft_future *future = weft_os_alloc(size);
+void *weft_future_init(weft_future *future, const struct weft_future_kind *kind, size_t size,
+                       unsigned keeps) {
     if (!future)
         return NULL;
     memset(future, 0, size);

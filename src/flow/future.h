@@ -79,9 +79,15 @@ struct weft_future {
 
 /* ---- future.c: its life ---- */
 
-/* A zeroed block of `size` bytes that begins with a future, which has the handle's use and `keeps`
- * keeps. NULL if out of memory. Not from the arena, where one that lives long would pin a chunk. */
-void *weft_future_make(const struct weft_future_kind *kind, size_t size, unsigned keeps);
+/* Zeroes a block of `size` bytes, and begins it with a future that has the handle's use and `keeps`
+ * keeps. Returns the block, which is NULL if out of memory. */
+void *weft_future_init(weft_future *future, const struct weft_future_kind *kind, size_t size,
+                       unsigned keeps);
+
+static inline void *weft_future_make(const struct weft_future_kind *kind, size_t size,
+                                     unsigned keeps) {
+    return weft_future_init(weft_os_alloc(size), kind, size, keeps);
+}
 
 int weft_future_check_slowly(const weft_future *future, const char *argument);
 

@@ -1,6 +1,7 @@
 /* Futures that a task completes: one that is submitted at once, or a continuation. */
 #include "flow/destination.h"
 #include "flow/future.h"
+#include "sched/spares.h"
 #include "sched/task.h"
 
 struct task {
@@ -33,8 +34,11 @@ static struct task *task_of(struct weft_solo *solo) {
 
 /* ---- What both kinds share ---- */
 
-static size_t size_of(const weft_future *future) {
-    return future->edges ? sizeof(struct continuation) : sizeof(struct task);
+/* Both kinds have blocks of one size, so that either can reuse the other's. */
+static void *make(const struct weft_future_kind *kind, size_t size, weft_pool *pool,
+                  unsigned keeps) {
+    weft_future *future = weft_spare_take(pool, sizeof(struct continuation));
+    return weft_future_init(future, kind, size, keeps);
 }
 
 static void destroy(weft_future *future) {
@@ -43,7 +47,7 @@ static void destroy(weft_future *future) {
         weft_subscription_destroy(task->subscription);
     if (future->solo)
         weft_solo_destroy(future->solo);
-    weft_os_free(task, size_of(future));
+    weft_spare_give(future->pool, task, sizeof(struct continuation));
 }
 
 static void release(struct weft_solo *solo, unsigned count) {
@@ -171,7 +175,7 @@ int weft_future_submit_with_sized(weft_future **future, weft_pool *pool, weft_fu
     if (code != 0)
         return code;
 
-    struct task *task = weft_future_make(&plain_kind, sizeof *task, WEFT_SOLO_RELEASES);
+    struct task *task = make(&plain_kind, sizeof *task, set->pool, WEFT_SOLO_RELEASES);
     if (!task)
         return weft_fail_stock(WEFT_ENOMEM);
     task->future.is_decided = true;
@@ -337,7 +341,7 @@ int weft_future_then_with_sized(weft_future **future, weft_future *antecedent, w
         return code;
 
     struct continuation *then =
-        weft_future_make(&continuation_kind, sizeof *then, CONTINUATION_KEEPS);
+        make(&continuation_kind, sizeof *then, set->pool, CONTINUATION_KEEPS);
     if (!then)
         return weft_fail_stock(WEFT_ENOMEM);
     struct task *task = &then->task;

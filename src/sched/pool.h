@@ -30,6 +30,9 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
 
     WEFT_OWN_LINE weft_atomic_u32 waits; /* changes as outside threads begin to wait; a hint */
 
+    WEFT_OWN_LINE struct weft_lock spares_lock;
+    struct weft_spares spares;
+
     /* The workers, under the lock. */
     WEFT_OWN_LINE struct weft_lock lock;
     struct weft_list idle;   /* the most recently idle is last */

@@ -1,6 +1,7 @@
 #include "sched/sleep.h"
 
 #include "sched/group.h"
+#include "sched/spares.h"
 
 /* ---- Waking. It takes no lock, and each step can be repeated, so a waker that is suspended holds
  * up nobody: until it has finished, others just do the same. ---- */
@@ -103,7 +104,9 @@ static bool sleep_until(struct weft_station *station, weft_instant deadline, wef
     return !asleep;
 }
 
-static void give_back_memory(weft_pool *pool, uint64_t activity) {
+static void give_back_memory(struct weft_station *station, uint64_t activity) {
+    weft_pool *pool = station->pool;
+    weft_spares_free(station);
     for (enum weft_hazard_kind kind = WEFT_FIRST_LASTING_HAZARD; kind < WEFT_HAZARD_KINDS; kind++)
         weft_hazard_clear(weft_own_hazard(kind));
     if (weft_searching(activity) + weft_running(activity) > 0)
@@ -146,7 +149,7 @@ bool weft_workers_park(struct weft_sleeper *sleeper, struct weft_spin *spin, wef
     if (dozes) {
         sleep_until(station, slept_at + doze, &now);
     } else {
-        give_back_memory(pool, activity);
+        give_back_memory(station, activity);
         bool woken = sleep_until(station, weft_instant_after(slept_at, stay), &now);
         weft_instant woken_at = weft_load(&station->woken_at, RELAXED);
         if (woken && woken_at > slept_at)

@@ -18,6 +18,12 @@ enum weft_occupant {
 
 typedef WEFT_ATOMIC(struct weft_station *) weft_station_link;
 
+/* See spares.h. */
+struct weft_spares {
+    struct weft_spare *first, *last;
+    weft_atomic_u32 count;
+};
+
 /* A station's part of one level. */
 struct weft_lane { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     WEFT_OWN_LINE struct weft_shelf shelf;
@@ -62,6 +68,7 @@ struct weft_station { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     bool keeps_turns;           /* a worker whose tasks are tiny; see turn.c */
     bool has_place;             /* in the pool's bound */
     weft_atomic_u32 blocked;
+    struct weft_spares spares;
 
     struct weft_lane lanes[];
 };

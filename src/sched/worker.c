@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "sched/sleep.h"
+#include "sched/spares.h"
 
 static bool sees_work(struct weft_worker *worker, bool thorough) {
     return weft_pool_has_work(worker->pool, weft_worker_levels(worker), thorough);
@@ -113,6 +114,7 @@ static void serve(struct weft_station *station) {
     weft_workers_arrive(station);
     work(&(struct weft_worker){.pool = pool, .station = station, .pace.batch_size = 1});
 
+    weft_spares_free(station);
     if (config->worker_stop)
         config->worker_stop(station->worker, config->worker_arg);
     weft_log(WEFT_LOG_DEBUG, "pool '%s': worker %u is leaving", pool->name, station->worker);
