@@ -92,11 +92,8 @@ typedef struct weft_subscription weft_subscription;
  * returns. A cancel that it makes runs that token's callbacks inside it, so pass a cancellation
  * down a long chain by parents, which takes no stack.
  *
- * For a deadline it runs on the timer thread, where every other deadline waits for it. But while a
- * callback or hook there waits for tasks, which may need a deadline, those are served within it,
- * until half of the stack is used. The outer one cannot go on until the inner returns. So the inner
- * must not take a lock that the outer holds, free what it uses, or wait for a pool or group whose
- * run, task or hook the outer is in. Submitting such work as a task avoids all three. */
+ * For a deadline it runs on the timer thread, where every other deadline waits for it. But if it
+ * blocks in a wait for work, a new timer thread takes over. */
 typedef void (*weft_cancel_fn)(const weft_error *reason, void *arg);
 
 /* Has `fn` called once when the token is canceled, or before this returns if it is already.

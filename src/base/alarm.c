@@ -8,7 +8,8 @@
 /* A worker's default, since users' callbacks run here. */
 #define STACK_SIZE ((size_t)8 << 20)
 
-#define NESTED_POLL WEFT_MS(1)
+/* How long an alarm is put off if it is due while its last ring has yet to end. */
+#define PUT_OFF WEFT_MS(1)
 
 /* A thread that waits in weft_alarm_cancel for a ring to end. */
 struct canceler {
@@ -17,10 +18,11 @@ struct canceler {
     bool has_answer, was_set;
 };
 
-/* A ring in progress. One that waits for work may have others within it. */
+/* A ring in progress. There are several only if a keeper has been relieved. */
 struct ringing {
-    struct ringing *outer;
-    struct weft_alarm *alarm;
+    struct weft_link link;
+    uint64_t number;
+    const struct weft_thread *thread;
     struct canceler *cancelers;
 };
 
@@ -30,14 +32,16 @@ struct keeper {
     weft_os_cpus *cpus;
     const struct weft_thread *thread;
     struct weft_event roused;
-    weft_instant looks_at;   /* it will look at the heap by then, without being roused */
-    struct ringing *ringing; /* the innermost */
+    weft_instant looks_at; /* it will look at the heap by then, without being roused */
+    bool relieved;         /* by a new keeper, as its ring is waiting; it ends with that */
     bool orphaned; /* the present ring removed the last user, so it must not be waited for */
 };
 
 static struct timer {
     struct weft_lock lock; /* guards all of this, and the keepers */
     struct weft_heap heap;
+    struct weft_list ringing;
+    uint64_t rings;
     struct keeper *keeper;
     weft_atomic_u32 has_keeper; /* also read without the lock, which a set then takes */
     uint32_t generation;
@@ -52,7 +56,8 @@ bool weft_on_timer_thread(void) {
 
 /* Inherited users still count, since the child may remove them. */
 static void start_afresh_in_child(void) {
-    timer = (struct timer){.generation = timer.generation + 1, .users = timer.users};
+    timer = (struct timer){
+        .rings = timer.rings, .generation = timer.generation + 1, .users = timer.users};
     *WEFT_LOCAL(keeps_time) = false;
 }
 
@@ -87,15 +92,15 @@ static void sleep_unlocked(struct weft_event *event, weft_instant deadline) {
 static void ring(struct keeper *self, struct weft_alarm *alarm) {
     unset(alarm);
     alarm->hastened = false;
-    alarm->has_rung = true;
-    struct ringing ringing = {self->ringing, alarm, NULL};
-    self->ringing = &ringing;
+    struct ringing ringing = {.number = ++timer.rings, .thread = self->thread};
+    alarm->last_ring = ringing.number;
+    weft_list_append(&timer.ringing, &ringing.link);
     weft_unlock(&timer.lock);
     alarm->ring(alarm);
     weft_clear_error();
     weft_lock(&timer.lock);
-    self->ringing = ringing.outer;
-    self->orphaned = self->orphaned && self->ringing;
+    weft_list_remove(&timer.ringing, &ringing.link);
+    self->orphaned = false;
     /* Cancels on their behalf, or an alarm that keeps setting itself could outrun them. */
     for (; ringing.cancelers; ringing.cancelers = ringing.cancelers->next) {
         ringing.cancelers->was_set |= unset(alarm);
@@ -104,43 +109,12 @@ static void ring(struct keeper *self, struct weft_alarm *alarm) {
     }
 }
 
-/* An alarm that has never rung may lie where a ringing one did before it freed itself. */
-static struct ringing *find_ring(const struct keeper *keeper, const struct weft_alarm *alarm) {
-    struct ringing *ringing = keeper && alarm->has_rung ? keeper->ringing : NULL;
-    while (ringing && ringing->alarm != alarm)
-        ringing = ringing->outer;
-    return ringing;
-}
-
-weft_instant weft_alarms_keep_time(void) {
-    weft_instant now = weft_os_now();
-    weft_instant next_look = now + NESTED_POLL;
-    if (weft_thread_stack_is_low())
-        return next_look;
-    struct weft_thread *thread = weft_self();
-    const struct weft_scope *scope = thread->scope;
-    struct weft_station *station = thread->station;
-    struct weft_verdict saved = weft_last_error_take();
-    thread->scope = NULL;
-    thread->station = NULL;
-    weft_lock(&timer.lock);
-    struct weft_heap_node *least = timer.heap.least;
-    if (least && (weft_instant)least->key <= now && timer.keeper->thread == thread) {
-        struct weft_alarm *alarm = WEFT_CONTAINER(least, struct weft_alarm, node);
-        if (find_ring(timer.keeper,
-                      alarm)) { /* it has set itself, and must not ring within itself */
-            weft_heap_remove(&timer.heap, least);
-            weft_heap_insert(&timer.heap, least, (uint64_t)next_look);
-        } else {
-            ring(timer.keeper, alarm);
-        }
-        next_look = now;
-    }
-    weft_unlock(&timer.lock);
-    thread->scope = scope;
-    thread->station = station;
-    weft_last_error_restore(saved);
-    return next_look;
+/* By number, since another alarm may lie where a ringing one did before it freed itself. */
+static struct ringing *find_ring(const struct weft_alarm *alarm) {
+    for (struct weft_link *link = timer.ringing.first; link; link = link->next)
+        if (WEFT_CONTAINER(link, struct ringing, link)->number == alarm->last_ring)
+            return WEFT_CONTAINER(link, struct ringing, link);
+    return NULL;
 }
 
 static void ring_or_sleep(struct keeper *self) {
@@ -148,7 +122,13 @@ static void ring_or_sleep(struct keeper *self) {
     weft_instant due = least ? (weft_instant)least->key : WEFT_FOREVER;
     weft_instant now = weft_os_now();
     if (least && due <= now) {
-        ring(self, WEFT_CONTAINER(least, struct weft_alarm, node));
+        struct weft_alarm *alarm = WEFT_CONTAINER(least, struct weft_alarm, node);
+        if (find_ring(alarm)) {
+            weft_heap_remove(&timer.heap, least);
+            weft_heap_insert(&timer.heap, least, (uint64_t)(now + PUT_OFF));
+        } else {
+            ring(self, alarm);
+        }
         return;
     }
     /* It keeps the time of an alarm that has been canceled, so that the later ones which follow,
@@ -166,8 +146,8 @@ static void keep_time(void *arg) {
     self->thread = weft_self();
     while (timer.keeper == self && timer.users > 0)
         ring_or_sleep(self);
-    bool has_no_joiner = timer.keeper == self;
-    if (has_no_joiner)
+    bool has_no_joiner = timer.keeper == self || self->relieved;
+    if (timer.keeper == self)
         appoint(NULL);
     weft_unlock(&timer.lock);
     weft_thread_delist();
@@ -208,6 +188,17 @@ int weft_alarms_start(void) {
     if (refusal == WEFT_ENOMEM)
         return weft_fail_stock(WEFT_ENOMEM);
     return refusal ? weft_fail_errno(refusal, "cannot start the timer thread") : 0;
+}
+
+bool weft_alarms_hand_over(void) {
+    weft_lock(&timer.lock);
+    struct keeper *self = timer.keeper;
+    bool is_on_duty = self && self->thread == weft_self() && timer.users > 0;
+    bool is_free = !is_on_duty || start_keeper() == 0;
+    if (is_on_duty)
+        self->relieved = is_free;
+    weft_unlock(&timer.lock);
+    return is_free;
 }
 
 /* ---- Users ---- */
@@ -272,8 +263,8 @@ void weft_alarm_hasten(struct weft_alarm *alarm) {
 bool weft_alarm_cancel(struct weft_alarm *alarm) {
     weft_lock(&timer.lock);
     struct canceler self = {.was_set = unset(alarm)};
-    struct ringing *ringing = find_ring(timer.keeper, alarm);
-    if (ringing && timer.keeper->thread != weft_self()) {
+    struct ringing *ringing = find_ring(alarm);
+    if (ringing && ringing->thread != weft_self()) {
         weft_event_init(&self.answered);
         self.next = ringing->cancelers;
         ringing->cancelers = &self;

@@ -14,9 +14,9 @@ struct weft_alarm {
 
     /* Under the timer's lock. */
     struct weft_heap_node node;
-    uint32_t set_in; /* the process's generation, from 1; 0 if it is not set */
-    bool hastened;   /* until it next rings */
-    bool has_rung;
+    uint32_t set_in;    /* the process's generation, from 1; 0 if it is not set */
+    bool hastened;      /* until it next rings */
+    uint64_t last_ring; /* its number; 0 if there has been none */
 };
 
 /* Each pool is a user, and so is each token with a deadline. When the last goes, the thread is
@@ -32,9 +32,9 @@ int weft_alarms_start(void);
  * lock. */
 bool weft_on_timer_thread(void);
 
-/* On the timer thread, in a ring that has to wait for work, which may itself need an alarm: rings
- * one that is due, outside the caller's scope. Returns when to call this again. */
-weft_instant weft_alarms_keep_time(void);
+/* On the timer thread, in a ring that has to wait for work, which may itself need an alarm: has a
+ * new thread keep time, and this one end with its ring. False if the OS refuses. */
+bool weft_alarms_hand_over(void);
 
 /* Sets or moves the alarm. The thread has been started, so this cannot fail. */
 void weft_alarm_set(struct weft_alarm *alarm, weft_instant when);

@@ -56,7 +56,7 @@ void *weft_spare_take(weft_pool *pool, size_t size) {
 
 static void hand_over(struct weft_station *station) {
     weft_pool *pool = station->pool;
-    if (count_of(&pool->spares) >= MOST_IN_POOL) {
+    if (count_of(&pool->spares) + BUNDLE > MOST_IN_POOL) {
         free_all(&station->spares);
     } else if (weft_try_lock(&pool->spares_lock)) {
         move_all(&pool->spares, &station->spares);

@@ -64,17 +64,12 @@ static void sleep_blocked(const struct weft_wait *wait, uint32_t key, weft_insta
     if (wait->job && !change_job_state(wait->job, WEFT_JOB_STOLEN, WEFT_JOB_AWAITED))
         return;
     block(station);
-    if (WEFT_UNLIKELY(must_poll(wait, station))) {
+    bool holds_up_alarms = WEFT_UNLIKELY(weft_on_timer_thread()) && !weft_alarms_hand_over();
+    if (WEFT_UNLIKELY(must_poll(wait, station) || holds_up_alarms)) {
         if (wait->pool)
             weft_workers_notify_if_work(wait->pool);
         weft_instant poll = weft_deadline(SHORTAGE_POLL);
         deadline = WEFT_MIN(deadline, poll);
-    }
-    if (WEFT_UNLIKELY(weft_on_timer_thread())) {
-        weft_instant next_look = weft_alarms_keep_time();
-        if (station) /* its deque is sealed, but a run within the ring has cleared the trap */
-            weft_forks_reset_private_end();
-        deadline = WEFT_MIN(deadline, next_look);
     }
     weft_event_sleep(wait->event, key, deadline);
     resume(station, wait->job && !change_job_state(wait->job, WEFT_JOB_AWAITED, WEFT_JOB_STOLEN));

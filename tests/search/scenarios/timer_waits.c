@@ -43,10 +43,11 @@ SCENARIO(deadline_callback_waits_for_a_delayed_task, .cost = 2) {
     SIM_CHECK_EQ(destroy_target((target){pool, group}), code);
 }
 
-/* ---- One callback within another ---- */
+/* ---- One callback while another waits ---- */
 
 static weft_token *inner_token;
 static weft_subscription *inner_subscription;
+static weft_cancel_fn inner_callback;
 
 static void run_something(const weft_error *reason, void *arg) {
     (void)reason;
@@ -58,7 +59,7 @@ static int outwait_a_deadline_then_fork(void *unused) {
     (void)unused;
     int delayed_runs = 0;
     OK(weft_token_create_with(&inner_token, &(weft_token_config){.timeout = 1}));
-    OK(weft_token_subscribe(&inner_subscription, inner_token, run_something, NULL));
+    OK(weft_token_subscribe(&inner_subscription, inner_token, inner_callback, NULL));
     OK(weft_group_submit_with(group, count_run, &delayed_runs,
                               &(weft_task_config){.delay = WEFT_MS(2)}));
     OK(weft_group_wait(group));
@@ -72,7 +73,8 @@ static void run_around_a_deadline(const weft_error *reason, void *arg) {
     sim_latch_signal(&returned);
 }
 
-SCENARIO(deadline_callback_forks_after_another_ran_within_it, .cost = 2) {
+static void overlap(weft_cancel_fn inner) {
+    inner_callback = inner;
     pool = NEW_POOL(.max_workers = 2);
     group = new_group(pool);
     weft_token *token;
@@ -85,5 +87,20 @@ SCENARIO(deadline_callback_forks_after_another_ran_within_it, .cost = 2) {
     weft_token_destroy(token);
     weft_token_destroy(inner_token);
     OK(destroy_target((target){pool, group}));
+}
+
+SCENARIO(deadline_callback_forks_after_another_has_run, .cost = 2) {
+    overlap(run_something);
     SIM_CHECK_EQ(runs, 1);
+}
+
+static void wait_for_the_pool(const weft_error *reason, void *arg) {
+    (void)reason;
+    (void)arg;
+    bool is_in_the_run = weft_current_token(); /* it subscribed after the deadline */
+    SIM_CHECK_EQ(weft_pool_wait(pool), is_in_the_run ? WEFT_EDEADLOCK : 0);
+}
+
+SCENARIO(deadline_callback_waits_for_the_run_of_another, .cost = 2) {
+    overlap(wait_for_the_pool);
 }
