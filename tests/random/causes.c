@@ -30,9 +30,8 @@ static bool token_may_give(unsigned token, int code) {
                                   : code == WEFT_ECANCELED && count_revokes(token, NULL) > 0;
 }
 
-bool was_revoked(const struct op *task, const struct op *op) {
-    return count_revokes(task->parent->with.token, op) > 0 ||
-           count_revokes(program.sets[task->set].token, op) > 0;
+bool was_revoked(unsigned token, const struct op *op) {
+    return count_revokes(token, op) > 0;
 }
 
 /* ---- Groups that stop themselves ---- */
@@ -121,7 +120,9 @@ bool may_be_canceled(const struct op *scope, int code) {
 bool must_be_canceled(const struct op *scope, const struct op *op) {
     return must_be(CANCELED, scope->set, op) ||
            must_be(CANCELED, program.pool_of[scope->set], op) ||
-           (scope->kind == OP_TASK && (was_revoked(scope, op) || was_aborted(scope, op)));
+           (scope->kind == OP_TASK &&
+            (was_revoked(scope->parent->with.token, op) ||
+             was_revoked(program.sets[scope->set].token, op) || was_aborted(scope, op)));
 }
 
 bool may_be_doomed(const struct op *task, int code) {

@@ -18,8 +18,8 @@ bool was_maybe_stopped(int set);
 bool may_be_canceled(const struct op *scope, int code);
 bool must_be_canceled(const struct op *scope, const struct op *op);
 
-/* Whether a token of the task or of its group was canceled before `op` began. */
-bool was_revoked(const struct op *task, const struct op *op);
+/* Whether the token was canceled before `op` began. Its callbacks may not have run yet. */
+bool was_revoked(unsigned token, const struct op *op);
 
 /* Whether a task may have lost its right to another attempt, with this code. */
 bool may_be_doomed(const struct op *task, int code);

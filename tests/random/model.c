@@ -137,7 +137,8 @@ void check_start(const struct op *code) {
     EXPECT(task, !weft_last_error(), "a task starts with no error");
     EXPECT(task, !peek(&record_of(task)->hooks), "a discarded task never runs");
     EXPECT(task, !must_be_held(task), "a paused pool starts no task");
-    EXPECT(task, !was_revoked(task, task->parent), "a task with a canceled token never starts");
+    EXPECT(task, !was_revoked(task->parent->with.token, task->parent),
+           "a task with a canceled token never starts");
     weft_duration delay = task->parent->with.delay;
     EXPECT(task, !delay || weft_os_now() - record_of(task)->submitted_at >= delay,
            "a task starts no sooner than its delay");
