@@ -46,6 +46,6 @@ SCENARIO(random_program_one_worker, .machine.max_steps = 5000000) {
     run(80, SHAPE_ONE_WORKER);
 }
 
-SCENARIO(random_program_wide, .cost = 25, .machine.max_steps = 100000000) {
+SCENARIO(random_program_wide, .cost = 60, .machine.max_steps = 100000000) {
     run(60, SHAPE_WIDE);
 }
