@@ -56,6 +56,13 @@ static inline struct weft_slot *weft_segment_slots(struct weft_segment *segment)
     return (struct weft_slot *)(void *)((char *)segment + sizeof *segment);
 }
 
+/* For one of many queues that are used in turn, which the hardware cannot foresee. */
+static inline void weft_segment_prefetch(struct weft_segment *segment, uint64_t index) {
+    enum { SLOTS_AHEAD = 4 };
+    if (index + SLOTS_AHEAD < segment->capacity)
+        __builtin_prefetch(&weft_segment_slots(segment)[index + SLOTS_AHEAD]);
+}
+
 /* The first segment lasts as long as the queue, so a short-lived queue never sets a hazard. */
 static inline struct weft_segment *weft_fifo_protect(struct weft_fifo *fifo, weft_hazard *hazard,
                                                      const weft_atomic_pointer *end) {
@@ -162,13 +169,9 @@ static inline struct weft_slot *weft_fifo_front(struct weft_fifo *fifo, uint64_t
     return weft_fifo_seek(fifo, tag);
 }
 
-/* For one of many queues that take turns, whose reads the hardware cannot foresee. */
 static inline void weft_fifo_prefetch(struct weft_fifo *fifo) {
-    enum { SLOTS_AHEAD = 4 };
     struct weft_segment *segment = weft_load(&fifo->head_segment, RELAXED);
-    uint64_t index = weft_load(&fifo->head, RELAXED) - segment->base + SLOTS_AHEAD;
-    if (index < segment->capacity)
-        __builtin_prefetch(&weft_segment_slots(segment)[index]);
+    weft_segment_prefetch(segment, weft_load(&fifo->head, RELAXED) - segment->base);
 }
 
 /* Voids a published slot, wherever it is. False if it has been consumed. */

@@ -60,7 +60,8 @@ void weft_worker_run_claim(struct weft_worker *worker, bool goes_on_with_batch) 
     }
     weft_frame_leave(&runner.frame);
     worker->station->keeps_turns = false;
-    worker->pace.tasks_run += ended;
+    worker->further = runner.further;
+    worker->pace.tasks_run += ended + runner.further;
     worker->last_work = WEFT_RAN_TASK;
     if (set->group)
         weft_group_settle(set->group, ended);

@@ -38,7 +38,7 @@ void weft_runner_enter(struct weft_runner *runner, struct weft_set *set, struct 
     runner->level = level;
     runner->lane = kind == WEFT_RUNS ? weft_lane(self->station, level) : NULL;
     runner->kind = kind;
-    runner->evicted = 0;
+    runner->evicted = runner->further = 0;
     weft_frame_enter(&runner->frame, current);
 }
 

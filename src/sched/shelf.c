@@ -23,13 +23,33 @@ static void advertise(struct weft_shelf *shelf, uint64_t stamp) {
         weft_store(&shelf->front, stamp + 1, SEQ_CST); /* pairs with weft_shelf_stamp */
 }
 
-void weft_shelf_add_turn(struct weft_shelf *shelf, struct weft_shelved_turn *turn, uint64_t stamp) {
+static bool turn_is_first(const struct weft_shelf *shelf) {
+    const struct weft_shelved_turn *turn = shelf->first_turn;
+    const struct weft_heap_node *item = shelf->items.least;
+    return turn && (!item || turn->stamp < item->key ||
+                    (turn->stamp == item->key && turn->arrival < item->arrival));
+}
+
+static weft_group *take_turn(struct weft_shelf *shelf, uint64_t newest) {
+    struct weft_shelved_turn *turn = shelf->first_turn;
+    if (!turn_is_first(shelf) || turn->stamp > newest)
+        return NULL;
+    shelf->first_turn = turn->next;
+    return WEFT_CONTAINER(turn, weft_group, shelved_turn);
+}
+
+weft_group *weft_shelf_pass_turn(struct weft_shelf *shelf, weft_group *group, uint64_t stamp,
+                                 const uint64_t *newest) {
+    struct weft_shelved_turn *turn = &group->shelved_turn;
     weft_lock(&shelf->lock);
     *turn = (struct weft_shelved_turn){.stamp = stamp, .arrival = shelf->items.arrivals++};
     *(shelf->first_turn ? &shelf->last_turn->next : &shelf->first_turn) = turn;
     shelf->last_turn = turn;
-    advertise(shelf, stamp);
-    weft_unlock(&shelf->lock);
+    weft_group *next = newest ? take_turn(shelf, *newest) : NULL;
+    if (!next)
+        advertise(shelf, stamp);
+    unlock_shelf(shelf);
+    return next;
 }
 
 bool weft_shelf_add(struct weft_shelf *shelf, struct weft_shelved *item, uint64_t stamp) {
@@ -83,20 +103,14 @@ static struct weft_shelved *first_item(struct weft_shelf *shelf) {
     return least ? WEFT_CONTAINER(least, struct weft_shelved, node) : NULL;
 }
 
-static bool turn_is_first(const struct weft_shelf *shelf) {
-    const struct weft_shelved_turn *turn = shelf->first_turn;
-    const struct weft_heap_node *item = shelf->items.least;
-    return turn && (!item || turn->stamp < item->key ||
-                    (turn->stamp == item->key && turn->arrival < item->arrival));
-}
-
+/* An owner takes one, and exchanges that for the next. */
 static void take_turns(struct weft_shelf *shelf, uint64_t newest, unsigned most,
                        struct weft_claim *claim) {
-    while (claim->count < most && turn_is_first(shelf) && shelf->first_turn->stamp <= newest) {
-        claim->entries[claim->count++] =
-            weft_turn_entry(WEFT_CONTAINER(shelf->first_turn, weft_group, shelved_turn));
-        shelf->first_turn = shelf->first_turn->next;
-    }
+    struct weft_station *own = weft_own_station(claim->set->pool);
+    if (own && shelf == &weft_lane(own, claim->level)->shelf)
+        most = 1;
+    for (weft_group *group; claim->count < most && (group = take_turn(shelf, newest));)
+        claim->entries[claim->count++] = weft_turn_entry(group);
 }
 
 bool weft_shelf_take(struct weft_level *level, struct weft_shelf *shelf, uint64_t newest,

@@ -40,8 +40,10 @@ static inline uint64_t weft_shelf_stamp(struct weft_shelf *shelf) {
 /* After a submit with this stamp: makes sure that the item is on some shelf. False if it was. */
 bool weft_shelf_add(struct weft_shelf *shelf, struct weft_shelved *item, uint64_t stamp);
 
-/* The same for a turn, which is on none. */
-void weft_shelf_add_turn(struct weft_shelf *shelf, struct weft_shelved_turn *turn, uint64_t stamp);
+/* The same for a group's turn, which is on none. Unless `newest` is NULL, it then takes the first
+ * item if that is a turn with a stamp up to it, and returns its group. */
+weft_group *weft_shelf_pass_turn(struct weft_shelf *shelf, weft_group *group, uint64_t stamp,
+                                 const uint64_t *newest);
 
 /* Takes up to `most` tasks with stamps up to `newest`: the first group's, single ones, or turns. A
  * false may just mean that a group had to be moved or removed. */

@@ -104,6 +104,8 @@ static WEFT_ALWAYS_INLINE int push(const struct weft_submission *submission, str
         if (WEFT_UNLIKELY(!slot))
             return WEFT_ENOMEM;
         *position = weft_reserved_position(reservation);
+        if (submission->set->group)
+            weft_segment_prefetch(reservation.segment, reservation.index);
         int code = admit(submission);
         slot->fn = submission->task.fn;
         slot->arg = submission->task.arg;

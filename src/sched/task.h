@@ -9,7 +9,7 @@
  * its generation (see turn.h). */
 enum weft_slot_kind {
     WEFT_SLOT_TASK = WEFT_SLOT_VOID + 1, /* if `fn` is NULL, `arg` is a weft_details */
-    WEFT_SLOT_BRIEF, /* `arg` is a weft_brief */
+    WEFT_SLOT_BRIEF,                     /* `arg` is a weft_brief */
     WEFT_SLOT_MANY,   /* `arg` is a weft_many, which stays at the front until it is used up */
     WEFT_SLOT_TICKET, /* `arg` is a group whose tasks take this place in the level's order */
     WEFT_SLOT_TURN,   /* `arg` is a limited group, one of whose tasks does */
@@ -73,6 +73,7 @@ struct weft_runner {
     struct weft_lane *lane; /* only if it runs */
     enum weft_runner_kind kind;
     unsigned evicted;
+    unsigned further; /* tasks that turns have gone on to, beyond their first */
 };
 
 /* Enters a scope for the tasks, which weft_frame_leave leaves. `current` is as for a frame. */

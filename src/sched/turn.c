@@ -62,28 +62,34 @@ static inline enum fate decide(weft_group *group) {
 /* The level's queue keeps turns in strict order across workers. But tiny tasks cost less than
  * moving their group to another core, so their worker keeps the turn on its shelf, which needs no
  * memory. */
-static inline void pass(weft_group *group) {
+static inline weft_group *pass(weft_group *group, bool takes_next) {
     struct weft_level *level = group->level;
     struct weft_station *station = weft_own_station(level->pool);
     if (!station || !station->keeps_turns) {
         if (weft_level_mark(level, weft_tag(WEFT_SLOT_TURN, WEFT_TURN_HELD), group, true) != 0)
-            return;
+            return NULL;
         station = weft_home_station(level->pool);
     }
-    weft_shelf_add_turn(&weft_lane(station, level)->shelf, &group->shelved_turn,
-                        weft_stamp(weft_level_end(level), false));
+    uint64_t front = weft_stamp(weft_fifo_head(&level->fifo), false);
+    return weft_shelf_pass_turn(&weft_lane(station, level)->shelf, group,
+                                weft_stamp(weft_level_end(level), false),
+                                takes_next ? &front : NULL);
 }
 
-/* A worker that `looks_next` for work need not wake another for it. */
-static WEFT_ALWAYS_INLINE void carry_out(weft_group *group, enum fate fate, bool looks_next) {
+/* What a worker does after it has passed a turn on. If it is free, it need not wake another. */
+enum plan { IS_BUSY, LOOKS_NEXT, TAKES_NEXT };
+
+/* Returns the group whose turn it has taken in exchange, if any. */
+static WEFT_ALWAYS_INLINE weft_group *carry_out(weft_group *group, enum fate fate, enum plan plan) {
     if (fate == ENDS)
         weft_group_let_go(group);
     if (fate != PASSES)
-        return; /* without the turn's reference, the group may be gone */
+        return NULL; /* without the turn's reference, the group may be gone */
     weft_pool *pool = group->set.pool;
-    pass(group);
-    if (!looks_next && weft_pool_needs_searcher_soon(pool, weft_activity(pool)))
+    weft_group *next = pass(group, plan == TAKES_NEXT);
+    if (plan == IS_BUSY && weft_pool_needs_searcher_soon(pool, weft_activity(pool)))
         weft_workers_wake(pool);
+    return next;
 }
 
 /* ---- Discarding. A serial group's hooks must wait for the task that is running. ---- */
@@ -161,7 +167,8 @@ bool weft_group_evict(weft_group *group) {
 /* ---- Ending tasks ---- */
 
 /* Called with the lock held, which it releases. */
-static WEFT_ALWAYS_INLINE bool settle(weft_group *group, size_t count, bool looks_next) {
+static WEFT_ALWAYS_INLINE bool settle(weft_group *group, size_t count, enum plan plan,
+                                      weft_group **next) {
     weft_pool *pool = group->set.pool;
     weft_group_count_taken(group, -(int64_t)count);
     while (WEFT_UNLIKELY(group->victims.first || weft_group_is_stopped(group)) && drop_some(group))
@@ -172,7 +179,7 @@ static WEFT_ALWAYS_INLINE bool settle(weft_group *group, size_t count, bool look
         weft_unlock(&group->fifo.lock); /* nobody has anything to hear */
     else
         quiet = weft_group_unlock_settled(group);
-    carry_out(group, fate, looks_next);
+    *next = carry_out(group, fate, plan);
     if (WEFT_UNLIKELY(weft_pool_flags(pool) & WEFT_PAUSED) && !quiet)
         weft_workers_notify_if_work(pool); /* it may be finishing */
     return quiet;
@@ -180,7 +187,7 @@ static WEFT_ALWAYS_INLINE bool settle(weft_group *group, size_t count, bool look
 
 bool weft_turn_settle(weft_group *group, size_t count) {
     weft_lock(&group->fifo.lock);
-    return settle(group, count, false);
+    return settle(group, count, IS_BUSY, &(weft_group *){NULL});
 }
 
 /* ---- Taking a turn ---- */
@@ -218,25 +225,57 @@ static bool go_on(weft_group *group, struct weft_entry *entry) {
     return took;
 }
 
-static inline void run_tasks(struct weft_runner *runner, weft_group *group,
-                             struct weft_entry *entry, bool has_more) {
+/* Whether the worker may take the next turn from its shelf without choosing afresh. */
+static inline bool may_exchange(struct weft_runner *runner) {
+    struct weft_level *level = runner->level;
+    return weft_self()->station->keeps_turns &&
+           weft_shelf_stamp(&runner->lane->shelf) != WEFT_NO_STAMP &&
+           weft_worker_may_go_on(level, weft_load(&level->ahead, RELAXED));
+}
+
+static inline weft_group *run_tasks(struct weft_runner *runner, weft_group *group,
+                                    struct weft_entry *entry, bool has_more) {
     struct weft_set *outer = runner->set;
-    bool looks_next = runner->lane && !weft_batch_has_tasks(&runner->lane->batch);
+    enum plan plan =
+        runner->lane && !weft_batch_has_tasks(&runner->lane->batch) ? LOOKS_NEXT : IS_BUSY;
     weft_runner_switch(runner, &group->set);
-    for (int run = 1;; run++) {
+    for (;; runner->further++) {
         if (runner->lane)
             weft_task_dispatch(runner, entry, weft_pool_flags(outer->pool));
         else
             weft_task_dispatch_fully(runner, entry);
-        bool may_go_on = has_more && looks_next && run < WEFT_LONGEST_RUN &&
-                         weft_worker_would_take(runner->level);
+        bool has_time = plan == LOOKS_NEXT && runner->further + 1 < WEFT_LONGEST_RUN;
+        if (has_time && may_exchange(runner))
+            plan = TAKES_NEXT;
+        bool may_go_on =
+            has_time && has_more && plan == LOOKS_NEXT && weft_worker_would_take(runner->level);
         weft_lock(&group->fifo.lock);
         if (!may_go_on || !go_on(group, entry))
             break;
         weft_unlock(&group->fifo.lock);
     }
     weft_runner_switch(runner, outer);
-    settle(group, 1, looks_next);
+    weft_group *next;
+    settle(group, 1, plan, &next);
+    return next;
+}
+
+/* Called with the lock held, which it releases. Returns as carry_out does. */
+static inline weft_group *use_turn(struct weft_runner *runner, weft_group *group) {
+    struct weft_entry entry;
+    bool took = take_one(group, &entry);
+    bool has_more = has_queued(group);
+    enum fate fate = decide(group);
+    bool evicts_waiting = runner->kind == WEFT_EVICTS && !took && has_more;
+    if (evicts_waiting)
+        weft_group_keep(group);
+    weft_unlock(&group->fifo.lock);
+    carry_out(group, fate, IS_BUSY);
+    if (evicts_waiting) {
+        runner->evicted += weft_group_evict(group);
+        weft_group_let_go(group);
+    }
+    return took ? run_tasks(runner, group, &entry, has_more) : NULL;
 }
 
 void weft_turn_take(struct weft_runner *runner, weft_group *group, uint64_t generation) {
@@ -249,19 +288,8 @@ void weft_turn_take(struct weft_runner *runner, weft_group *group, uint64_t gene
         }
         set_turn(group, WEFT_TURN_EXISTS);
     }
-    struct weft_entry entry;
-    bool took = take_one(group, &entry);
-    bool has_more = has_queued(group);
-    enum fate fate = decide(group);
-    bool evicts_waiting = runner->kind == WEFT_EVICTS && !took && has_more;
-    if (evicts_waiting)
-        weft_group_keep(group);
-    weft_unlock(&group->fifo.lock);
-    carry_out(group, fate, false);
-    if (took)
-        run_tasks(runner, group, &entry, has_more);
-    if (evicts_waiting) {
-        runner->evicted += weft_group_evict(group);
-        weft_group_let_go(group);
+    while ((group = use_turn(runner, group))) {
+        runner->further++;
+        weft_lock(&group->fifo.lock);
     }
 }

@@ -29,7 +29,7 @@ static void run_while_there_is_work(struct weft_worker *worker, bool thorough) {
     weft_pace_begin_stint(&worker->pace);
     while (weft_worker_run_something(worker, thorough) && !weft_pool_is_overstaffed(pool) &&
            sees_work(worker, false)) {
-        thorough = weft_pace_lap(&worker->pace, worker->claim.count);
+        thorough = weft_pace_lap(&worker->pace, worker->claim.count + worker->further);
         if (WEFT_UNLIKELY(worker->drained))
             weft_pace_drained(&worker->pace, worker->drained);
         if (!thorough)

@@ -11,6 +11,7 @@ struct weft_worker {
     struct weft_pace pace;
     enum { WEFT_RAN_TASK, WEFT_RAN_JOB, WEFT_RAN_LAZY_JOB } last_work;
     weft_priorities drained; /* the level whose queue its last claim emptied, if that may rest */
+    unsigned further;        /* tasks that its last claim led to, beyond its own */
     unsigned last_shelf;     /* its station's number */
     struct weft_claim claim;
 };
@@ -24,12 +25,19 @@ static inline bool weft_pool_is_overstaffed(weft_pool *pool) {
 /* How many tasks a worker may start in a row without queueing them, while nothing else waits. */
 enum { WEFT_LONGEST_RUN = WEFT_TUNED(64, 2) };
 
-/* Whether a task that was queued at this level would come straight back to the calling worker. */
-static inline bool weft_worker_would_take(struct weft_level *level) {
+/* Whether the calling worker may start another task of this level, given work at none of `others`.
+ */
+static inline bool weft_worker_may_go_on(struct weft_level *level, weft_priorities others) {
     weft_pool *pool = level->pool;
     weft_priorities serves = weft_station_serves(weft_self()->station);
+    others &= serves & weft_pool_used(pool);
     return !(weft_pool_flags(pool) & WEFT_PAUSED) && !weft_pool_is_overstaffed(pool) &&
-           (serves & level->bit) && !weft_pool_has_work(pool, serves, false);
+           (serves & level->bit) && !(others && weft_pool_has_work(pool, others, false));
+}
+
+/* Whether a task that was queued at this level would come straight back to the calling worker. */
+static inline bool weft_worker_would_take(struct weft_level *level) {
+    return weft_worker_may_go_on(level, WEFT_SERVES_ALL);
 }
 
 /* The levels that it takes work from now. */
