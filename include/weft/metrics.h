@@ -16,7 +16,7 @@ WEFT_BEGIN_DECLS
  * tasks, but not runs, jobs or loops. A pool's and a level's include their groups'.
  *
  * With `measure` in its config, a pool or group puts every task in its histograms. Otherwise a pool
- * samples: every task while they are few, and about one in 1,000 of a fast stream, each weighted by
+ * samples: every task while they are few, and about one in 4,000 of a fast stream, each weighted by
  * the tasks that it stands for. */
 typedef struct {
     uint64_t queued;    /* accepted, and waiting for a worker or for their turn */

@@ -3,7 +3,7 @@
 #include "base/arguments.h"
 
 /* A pick uses up COST nanoseconds of an allowance that holds BURST picks. */
-enum { COST = 100000, BURST = WEFT_TUNED(16, 1), WIDEST_SPACING = 1023 };
+enum { COST = 100000, BURST = WEFT_TUNED(16, 1), WIDEST_SPACING = 4095 };
 
 /* A sampler that is paid until no later than this has its whole allowance. */
 static weft_instant full_at(weft_instant now) {

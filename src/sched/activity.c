@@ -3,7 +3,7 @@
 #include "sched/group.h"
 
 static bool is_drained(struct weft_level *level) {
-    uint64_t drained_to = weft_load(&level->drained_to, ACQUIRE);
+    uint64_t drained_to = weft_load(&level->pool->drained_to[level->index], ACQUIRE);
     return drained_to >= weft_level_end(level);
 }
 
@@ -16,7 +16,7 @@ bool weft_pool_is_drained(weft_pool *pool) {
 
 void weft_pool_note_drained(weft_pool *pool) {
     WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool))
-        weft_store(&level->drained_to, weft_fifo_head(&level->fifo), RELEASE);
+        weft_store(&pool->drained_to[level->index], weft_fifo_head(&level->fifo), RELEASE);
 }
 
 bool weft_pool_has_work(weft_pool *pool, weft_priorities levels, bool thorough) {

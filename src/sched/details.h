@@ -4,8 +4,9 @@
 
 #include "sched/pool.h"
 
-/* What a record holds of a task that has no token or terms, and is not timed. Each of its cache lines
- * has to cross to the worker, so it is kept short. Its argument and its name may follow it. */
+/* What a record holds of a task that has no token or terms, and is not timed. Each of its cache
+ * lines has to cross to the worker, so it is kept short. Its argument and its name may follow it.
+ */
 struct weft_brief {
     weft_fn fn;
     void *arg;
@@ -40,9 +41,15 @@ struct weft_brief *weft_brief_create(weft_pool *pool, weft_fn fn, void *arg,
 struct weft_level *weft_task_config_check(const weft_task_config *config, struct weft_set *set,
                                           const void *arg);
 
-/* The details of a task with no options, which are not allocated. */
+/* The details of a task that has no more than a brief. Every field is given, or GCC would first
+ * clear them all with a string instruction that takes as long as the rest of a task's way. */
+static inline struct weft_details weft_details_from(struct weft_brief brief, size_t index,
+                                                    void *record) {
+    return (struct weft_details){brief, index, NULL, NULL, NULL, record, 0, 0, false};
+}
+
 static inline struct weft_details weft_plain_details(weft_fn fn, void *arg, size_t index) {
-    return (struct weft_details){.brief = {.fn = fn, .arg = arg}, .index = index};
+    return weft_details_from((struct weft_brief){fn, arg, NULL, NULL, NULL}, index, NULL);
 }
 
 /* For a config that has been checked. `token` is zero memory for the task's own token, or NULL if

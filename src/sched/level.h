@@ -29,9 +29,6 @@ struct weft_level { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     enum weft_hazard_kind tail_hazard; /* the head's is the next */
     const char *name;
 
-    /* Written as workers run out of work. */
-    WEFT_OWN_LINE weft_atomic_u64 drained_to; /* some past value of the queue's head */
-
     /* Written by submitters. */
     WEFT_OWN_LINE weft_atomic_u64 uncounted; /* tasks accepted, less the slots used in the queue */
     weft_atomic_u64 fence_end;               /* the queue's end after the last fence slot */

@@ -27,6 +27,7 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     WEFT_ATOMIC(struct weft_station *) newest_idle; /* written under the lock */
     weft_atomic_u32 holds;   /* threads that are in the middle of its tasks, but not running */
     weft_atomic_u32 blocked; /* the blocked workers among those */
+    weft_atomic_u64 drained_to[WEFT_MAX_PRIORITIES]; /* some past head of each level's queue */
 
     WEFT_OWN_LINE weft_atomic_u32 waits; /* changes as outside threads begin to wait; a hint */
 

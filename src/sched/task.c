@@ -169,7 +169,8 @@ static void record_time(struct weft_recorder *of_level, struct weft_recorder *of
 
 static int call(const struct weft_details *details) {
     struct weft_solo *solo = details->solo;
-    return solo ? solo->hooks->run(solo, details->brief.arg) : details->brief.fn(details->brief.arg);
+    return solo ? solo->hooks->run(solo, details->brief.arg)
+                : details->brief.fn(details->brief.arg);
 }
 
 static int call_timed(struct weft_runner *runner, const struct weft_details *details) {
@@ -262,9 +263,9 @@ void weft_task_dispatch_fully(struct weft_runner *runner, const struct weft_entr
             weft_plain_details(entry->fn, entry->arg, (size_t)entry->detail);
         weft_task_handle(runner, &plain);
     } else if (entry->detail == WEFT_IS_BRIEF) {
-        weft_task_handle(runner, &(struct weft_details){.brief = *(struct weft_brief *)entry->arg,
-                                                        .index = WEFT_NO_INDEX,
-                                                        .record = entry->arg});
+        struct weft_details brief =
+            weft_details_from(*(struct weft_brief *)entry->arg, WEFT_NO_INDEX, entry->arg);
+        weft_task_handle(runner, &brief);
     } else if (entry->detail != WEFT_NO_DETAIL) {
         weft_turn_take(runner, entry->arg, entry->detail);
     } else if (details->solo) {
