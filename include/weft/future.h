@@ -120,7 +120,7 @@ typedef int (*weft_then_fn)(void *arg, const weft_input *input, void **result);
 /* Submits `fn` as a task once `antecedent` is ready, and gives its future. A NULL pool is the
  * antecedent's, if it has one. Its delay and timeout count from that submit, and only from then on
  * do waits on its pool or group include it. It overdraws a full queue; if it is refused, as by a
- * closed pool, that is its failure.
+ * closed pool or a group that has been destroyed and has no task running, that is its failure.
  *
  * A failure of the antecedent skips it, and becomes its own as the same object. The `done` hook of
  * one that is skipped, refused or canceled before its submit is still called: by the thread that

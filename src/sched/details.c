@@ -38,7 +38,8 @@ static inline void fill_brief(struct weft_brief *brief, char *room, weft_fn fn, 
 
 struct weft_brief *weft_brief_create(weft_pool *pool, weft_fn fn, void *arg,
                                      const weft_task_config *config) {
-    size_t room_at = config->copy_size ? aligned(sizeof(struct weft_brief)) : sizeof(struct weft_brief);
+    size_t room_at =
+        config->copy_size ? aligned(sizeof(struct weft_brief)) : sizeof(struct weft_brief);
     struct weft_brief *brief =
         weft_arena_alloc(room_at + config->copy_size + weft_text_size(config->name), pool);
     if (brief)

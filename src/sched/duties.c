@@ -51,9 +51,9 @@ static void fill_roles(weft_pool *pool, unsigned limit) {
 }
 
 void weft_duties_review(weft_pool *pool) {
-    if (WEFT_LIKELY(!pool->roles))
+    unsigned limit = pool->roles ? weft_pool_limit(pool) : 0;
+    if (WEFT_LIKELY(limit == 0))
         return;
-    unsigned limit = weft_pool_limit(pool);
     fill_roles(pool, limit);
     weft_priorities unserved = all_levels(pool);
     weft_priorities wanting = 0;

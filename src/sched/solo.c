@@ -190,13 +190,35 @@ void weft_solo_requeued(struct weft_solo *solo) {
     weft_solo_let_go(solo);
 }
 
+/* A task of a group that is being destroyed may be waiting for this continuation. So it may join
+ * while any is under way, and the group is kept from going quiet meanwhile. */
+static int join_busy_group(struct weft_submission *submission, weft_group *group) {
+    weft_pool *pool = group->set.pool;
+    weft_pool_hold(pool);
+    weft_lock(&group->fifo.lock);
+    bool is_busy = weft_load(&group->taken, RELAXED) > 0;
+    weft_group_count_taken(group, is_busy);
+    weft_unlock(&group->fifo.lock);
+    submission->keeps_group_busy = true;
+    int code = is_busy ? weft_submit_fully(submission) : WEFT_ECLOSED;
+    if (is_busy)
+        weft_group_settle(group, 1);
+    weft_pool_unhold(pool);
+    return code;
+}
+
 int weft_solo_submit(struct weft_solo *solo, bool unattended) {
-    int code = weft_submit_fully(&(struct weft_submission){.set = solo->set,
-                                                           .level = solo->level,
-                                                           .task.arg = solo->details,
-                                                           .kind = WEFT_SLOT_TASK,
-                                                           .count = 1,
-                                                           .is_unattended = unattended});
+    struct weft_set *set = solo->set;
+    struct weft_submission submission = {.set = set,
+                                         .level = solo->level,
+                                         .task.arg = solo->details,
+                                         .kind = WEFT_SLOT_TASK,
+                                         .count = 1,
+                                         .is_unattended = unattended};
+    int code = weft_submit_fully(&submission);
+    if (WEFT_UNLIKELY(code == WEFT_ECLOSED) && unattended && solo->hooks->reports_itself &&
+        (weft_set_flags(set) & (WEFT_RELEASED | WEFT_CLOSED)) == WEFT_RELEASED)
+        code = join_busy_group(&submission, set->group);
     uint32_t stage = NEW;
     if (code == 0 && weft_cas(&solo->stage, &stage, QUEUED, SEQ_CST))
         discard_if_canceled(solo);

@@ -12,7 +12,8 @@ enum { GATES = WEFT_CLOSED | WEFT_DESTROYING | WEFT_NO_WORKERS };
 
 /* Whoever has a group's handle is done submitting before it gives that up. Others must be told. */
 static inline uint32_t gates_for(const struct weft_submission *submission) {
-    return GATES | (submission->is_unattended || submission->has_lingered ? WEFT_RELEASED : 0);
+    bool may_be_late = submission->is_unattended || submission->has_lingered;
+    return GATES | (may_be_late && !submission->keeps_group_busy ? WEFT_RELEASED : 0);
 }
 
 static inline uint32_t flags_of(struct weft_set *set) {

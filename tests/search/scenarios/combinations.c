@@ -117,3 +117,47 @@ SCENARIO(refusal_gets_a_reason_that_is_just_arriving, .cost = 2) {
     weft_token_destroy(token);
     OK(destroy_target((target){pool, group}));
 }
+
+/* ---- A continuation comes from another thread while its group is being destroyed ---- */
+
+static int pass_on(void *runs, const weft_input *input, void **result) {
+    *result = input->value;
+    return count_run(runs);
+}
+
+struct late_continuation {
+    weft_future *antecedent, *continuation;
+    sim_latch began;
+    int runs;
+};
+
+static int outlast_the_continuation(void *arg) {
+    struct late_continuation *late = arg;
+    sim_latch_signal(&late->began);
+    return weft_future_wait(late->continuation);
+}
+
+static void resolve_late(void *promise) {
+    dawdle();
+    OK(weft_promise_resolve(promise, NULL));
+    weft_promise_destroy(promise);
+}
+
+SCENARIO(continuation_joins_a_group_whose_task_awaits_it, .cost = 2) {
+    weft_pool *its_pool = NEW_POOL(.max_workers = 2);
+    weft_group *its_group = NEW_GROUP(its_pool, .max_running = 2 * sim_random(2));
+    struct late_continuation late = {0};
+    weft_promise *promise;
+    OK(weft_promise_create(&promise, &late.antecedent, NULL));
+    OK(weft_future_then_with(&late.continuation, late.antecedent, NULL, pass_on, &late.runs,
+                             &(weft_future_config){.group = its_group}));
+    OK(weft_group_submit(its_group, outlast_the_continuation, &late));
+    sim_latch_wait(&late.began, 1);
+    sim_thread *resolver = sim_spawn(resolve_late, promise);
+    OK(weft_group_destroy(its_group));
+    SIM_CHECK_EQ(late.runs, 1);
+    sim_join(resolver);
+    weft_future_release(late.continuation);
+    weft_future_release(late.antecedent);
+    OK(weft_pool_destroy(its_pool));
+}
