@@ -183,10 +183,20 @@ static inline bool weft_fifo_withdraw(struct weft_fifo *fifo, struct weft_slot *
     return is_queued;
 }
 
-/* Consumes the front slot. The release lets a thread that sees the queue empty see, too, that the
- * consumer had marked itself busy. */
+/* How many slots, published or not, lie in a row from the front one. */
+static inline uint64_t weft_fifo_slots_from_front(struct weft_fifo *fifo) {
+    struct weft_segment *segment = weft_load(&fifo->head_segment, RELAXED);
+    return segment->base + segment->capacity - weft_load(&fifo->head, RELAXED);
+}
+
+/* Consumes slots at the front. The release lets a thread that sees the queue empty see, too, that
+ * the consumer had marked itself busy. */
+static inline void weft_fifo_pop_many(struct weft_fifo *fifo, uint64_t count) {
+    weft_store(&fifo->head, weft_load(&fifo->head, RELAXED) + count, RELEASE);
+}
+
 static inline void weft_fifo_pop(struct weft_fifo *fifo) {
-    weft_store(&fifo->head, weft_load(&fifo->head, RELAXED) + 1, RELEASE);
+    weft_fifo_pop_many(fifo, 1);
 }
 
 #endif

@@ -31,6 +31,17 @@ static inline bool must_change_level(struct weft_worker *worker, struct weft_lev
     return !(serves & level->bit) || (ahead && weft_pool_has_work(worker->pool, ahead, false));
 }
 
+/* Between two tasks of a batch. With one level and workers that are alike, it is three loads. */
+static inline bool must_pause(struct weft_worker *worker, struct weft_level *level, uint32_t flags,
+                              unsigned ended) {
+    weft_pool *pool = worker->pool;
+    uint64_t activity = weft_activity(pool);
+    if (WEFT_UNLIKELY((flags & WEFT_PAUSED) || weft_is_overstaffed_at(pool, activity)))
+        return true;
+    return WEFT_UNLIKELY(weft_pool_used(pool) != level->bit || (activity & WEFT_ASSIGNED)) &&
+           must_change_level(worker, level, ended);
+}
+
 void weft_worker_run_claim(struct weft_worker *worker, bool goes_on_with_batch) {
     weft_pool *pool = worker->pool;
     const struct weft_claim *claim = &worker->claim;
@@ -53,9 +64,8 @@ void weft_worker_run_claim(struct weft_worker *worker, bool goes_on_with_batch) 
         weft_task_dispatch(&runner, entry, flags);
         ended++;
         flags = weft_pool_flags(pool);
-        bool goes_on = batched && (is_stopped(set) ||
-                                   (!(flags & WEFT_PAUSED) && !weft_pool_is_overstaffed(pool) &&
-                                    !must_change_level(worker, level, ended)));
+        bool goes_on =
+            batched && (WEFT_LIKELY(!must_pause(worker, level, flags, ended)) || is_stopped(set));
         entry = goes_on ? weft_batch_next(batch) : NULL;
     }
     weft_frame_leave(&runner.frame);

@@ -105,7 +105,7 @@ static WEFT_ALWAYS_INLINE int push(const struct weft_submission *submission, str
         if (WEFT_UNLIKELY(!slot))
             return WEFT_ENOMEM;
         *position = weft_reserved_position(reservation);
-        if (submission->set->group)
+        if (submission->set->group && submission->set->group->max_running)
             weft_segment_prefetch(reservation.segment, reservation.index);
         int code = admit(submission);
         slot->fn = submission->task.fn;
@@ -223,7 +223,7 @@ static int shelve_solo(const struct weft_submission *submission, struct weft_sta
 
 /* Tasks from outside take their place in the level's order through a ticket. A run of them to one
  * group shares the first one's. */
-static inline void issue_ticket(weft_group *group, uint64_t stamp) {
+static WEFT_ALWAYS_INLINE void issue_ticket(weft_group *group, uint64_t stamp) {
     uint64_t end = weft_load(&group->ticket_end, ACQUIRE);
     if (end == weft_level_end(group->level) && weft_load(&group->spent_end, SEQ_CST) < end)
         return;
@@ -303,7 +303,8 @@ static WEFT_NOINLINE int submit_plain_fully(struct weft_set *set, struct weft_le
     return weft_submit_fully(&submission);
 }
 
-static int submit_plain(weft_pool *pool, struct weft_level *level, weft_fn fn, void *arg) {
+static WEFT_ALWAYS_INLINE int submit_plain(weft_pool *pool, struct weft_level *level, weft_fn fn,
+                                           void *arg) {
     if (!weft_goes_straight_in(&pool->set, level))
         return submit_plain_fully(&pool->set, level, fn, arg);
     struct weft_submission submission = plain(&pool->set, level, fn, arg);

@@ -17,13 +17,28 @@ static bool take_from_many(struct weft_many *many, unsigned most, struct weft_cl
 /* Moves the front slot's tasks to the claim, as far as they fit. */
 static inline void take_slot(struct weft_fifo *fifo, const struct weft_slot *slot, uint64_t tag,
                              unsigned most, struct weft_claim *claim) {
-    if (!slot->fn) /* a record, which is in the submitter's cache */
-        __builtin_prefetch(slot->arg);
-    if (WEFT_LIKELY(weft_tag_kind(tag) != WEFT_SLOT_MANY))
+    __builtin_prefetch(slot->arg); /* a record, which is in the submitter's cache */
+    if (weft_tag_kind(tag) != WEFT_SLOT_MANY)
         claim->entries[claim->count++] = weft_slot_entry(slot, tag);
     else if (!take_from_many(slot->arg, most, claim))
         return;
     weft_fifo_pop(fifo);
+}
+
+/* The same for a plain task, and those after it with the same tag, up to `most` in all. A worker
+ * has to outrun a submitter, so this loop is kept tight. */
+static inline void take_run(struct weft_fifo *fifo, struct weft_slot *slot, uint64_t tag,
+                            uint64_t most, struct weft_claim *claim) {
+    struct weft_entry *entries = &claim->entries[claim->count];
+    uint64_t in_segment = weft_fifo_slots_from_front(fifo);
+    uint64_t room = WEFT_MIN(most - claim->count, in_segment);
+    unsigned count = 0;
+    do {
+        entries[count++] = (struct weft_entry){slot->fn, slot->arg, WEFT_NO_DETAIL};
+        slot++;
+    } while (count < room && weft_load(&slot->tag, ACQUIRE) == tag && slot->fn);
+    claim->count += count;
+    weft_fifo_pop_many(fifo, count);
 }
 
 bool weft_take_queued(weft_group *group, uint64_t newest, unsigned most, struct weft_claim *claim) {
@@ -34,7 +49,10 @@ bool weft_take_queued(weft_group *group, uint64_t newest, unsigned most, struct 
         struct weft_slot *slot = weft_fifo_front(fifo, &tag);
         if (!slot || weft_tag_stamp(tag) > newest)
             break;
-        take_slot(fifo, slot, tag, most, claim);
+        if (WEFT_LIKELY(slot->fn))
+            take_run(fifo, slot, tag, most, claim);
+        else
+            take_slot(fifo, slot, tag, most, claim);
     }
     weft_group_count_taken(group, claim->count);
     return claim->count > 0;
@@ -87,9 +105,15 @@ static weft_group *take_locked(struct weft_level *level, uint64_t before, unsign
     while (claim->count < most) {
         uint64_t tag;
         struct weft_slot *slot = weft_fifo_front(fifo, &tag);
-        if (!slot || weft_load(&fifo->head, RELAXED) >= before)
+        uint64_t head = weft_load(&fifo->head, RELAXED);
+        if (!slot || head >= before)
             break;
-        if (WEFT_LIKELY(tag != WEFT_SLOT_TICKET)) {
+        if (WEFT_LIKELY(slot->fn)) {
+            take_run(fifo, slot, tag, claim->count + WEFT_MIN(most - claim->count, before - head),
+                     claim);
+            continue;
+        }
+        if (tag != WEFT_SLOT_TICKET) {
             take_slot(fifo, slot, tag, most, claim);
             continue;
         }

@@ -17,9 +17,12 @@ struct weft_worker {
 };
 
 /* After a blocked worker has resumed, or the pool has shrunk. */
-static inline bool weft_pool_is_overstaffed(weft_pool *pool) {
-    uint64_t activity = weft_activity(pool);
+static inline bool weft_is_overstaffed_at(weft_pool *pool, uint64_t activity) {
     return weft_running(activity) > weft_pool_limit(pool) && !(activity & WEFT_ASSIGNED);
+}
+
+static inline bool weft_pool_is_overstaffed(weft_pool *pool) {
+    return weft_is_overstaffed_at(pool, weft_activity(pool));
 }
 
 /* How many tasks a worker may start in a row without queueing them, while nothing else waits. */
