@@ -9,23 +9,23 @@
 /* What a submit finds as it comes; read only if one of its tasks is timed. */
 struct arrival {
     weft_instant at;
-    uint64_t at_level;
+    uint64_t at_level, in_group;
     bool has_level;
 };
 
-static struct arrival observe(const struct weft_submission *submission) {
+static void observe(const struct weft_submission *submission, struct arrival *arrival) {
     struct weft_set *set = submission->set;
-    struct arrival arrival = {.at = weft_os_now(), .has_level = true};
+    arrival->at = weft_os_now();
+    arrival->has_level = true;
     uint64_t in_pool = 0;
     WEFT_EACH_LEVEL (level, set->pool, weft_pool_used(set->pool)) {
         uint64_t depth = weft_level_depth(level);
         in_pool += depth;
         if (level == submission->level)
-            arrival.at_level = depth;
+            arrival->at_level = depth;
     }
     weft_raise_peak(&set->pool->peak_queued, in_pool + submission->count);
-    weft_raise_peak(&submission->level->meter.peak_queued, arrival.at_level + submission->count);
-    return arrival;
+    weft_raise_peak(&submission->level->meter.peak_queued, arrival->at_level + submission->count);
 }
 
 /* Counts the tasks in, and returns how many they found. That comes first and is ordered, so that it
@@ -53,23 +53,22 @@ static struct weft_details *details_for(weft_task *task, size_t index, weft_pool
 }
 
 /* False if out of memory for a task that must be timed. A sample can do without. */
-static bool time_tasks(struct weft_submission *submission) {
+static bool time_tasks(struct weft_submission *submission, struct arrival *arrival) {
     struct weft_set *set = submission->set;
     struct weft_sampler *sampler = weft_own_sampler(submission->level);
     bool times_all = weft_pool_flags(set->pool) & WEFT_MEASURED;
-    uint64_t in_group = set->meter ? count_into_group(submission) : 0;
-    struct arrival arrival = {0};
+    arrival->in_group = set->meter ? count_into_group(submission) : 0;
     weft_task *tasks = weft_submission_tasks(submission);
     for (size_t i = 0; i < submission->count; i++) {
         bool is_sample = times_all || !weft_sampler_skips(sampler);
         if (WEFT_LIKELY(!is_sample && !set->meter))
             continue;
-        if (is_sample && !arrival.has_level)
-            arrival = observe(submission);
-        else if (arrival.at == 0)
-            arrival.at = weft_os_now();
+        if (is_sample && !arrival->has_level)
+            observe(submission, arrival);
+        else if (arrival->at == 0)
+            arrival->at = weft_os_now();
         uint32_t weight =
-            is_sample && !times_all ? weft_sampler_pick(sampler, arrival.at) : is_sample;
+            is_sample && !times_all ? weft_sampler_pick(sampler, arrival->at) : is_sample;
         size_t index = submission->kind == WEFT_SLOT_MANY ? i : WEFT_NO_INDEX;
         struct weft_details *details = details_for(&tasks[i], index, set->pool);
         if (!details && (times_all || set->meter))
@@ -77,30 +76,55 @@ static bool time_tasks(struct weft_submission *submission) {
         if (!details)
             continue;
         details->is_timed = true;
-        details->queued_at = arrival.at;
+        details->queued_at = arrival->at;
         details->weight = weight;
-        if (weight)
+        if (weight && !times_all)
             weft_recorder_add(&submission->level->meter.queue_length,
-                              (int64_t)(arrival.at_level + i), weight);
-        if (set->meter)
-            weft_recorder_add(&set->meter->queue_length, (int64_t)(in_group + i), 1);
+                              (int64_t)(arrival->at_level + i), weight);
     }
     return true;
 }
 
 /* ---- Accepting ---- */
 
+/* Where every task is measured, only those that were accepted may count. */
+static void record_lengths(const struct weft_submission *submission,
+                           const struct arrival *arrival) {
+    struct weft_set *set = submission->set;
+    bool times_all = weft_pool_flags(set->pool) & WEFT_MEASURED;
+    for (size_t i = 0; i < submission->count; i++) {
+        if (times_all)
+            weft_recorder_add(&submission->level->meter.queue_length,
+                              (int64_t)(arrival->at_level + i), 1);
+        if (set->meter)
+            weft_recorder_add(&set->meter->queue_length, (int64_t)(arrival->in_group + i), 1);
+    }
+}
+
+static int hand_in(struct weft_submission *submission, const struct arrival *arrival,
+                   bool runs_on_caller) {
+    struct weft_set *set = submission->set;
+    uint32_t flags = weft_pool_flags(set->pool) | weft_set_flags(set);
+    if (flags & WEFT_DATED)
+        weft_level_date(submission->level);
+    struct weft_station *anchor = flags & WEFT_MEASURED ? weft_set_keep(set) : NULL;
+    int code = runs_on_caller ? weft_run_on_caller(submission) : weft_enqueue(submission);
+    if (flags & WEFT_MEASURED) {
+        if (code == 0)
+            record_lengths(submission, arrival);
+        weft_set_let_go(set, anchor);
+    }
+    return code;
+}
+
 static int accept(struct weft_submission *submission, bool runs_on_caller) {
     struct weft_meter *meter = submission->set->meter;
     bool was_plain = submission->kind == WEFT_SLOT_MANY || submission->task.fn;
-    int code = time_tasks(submission) ? 0 : weft_fail_stock(WEFT_ENOMEM);
-    if (code == 0) {
-        if (weft_pool_flags(submission->set->pool) & WEFT_DATED)
-            weft_level_date(submission->level);
-        code = runs_on_caller ? weft_run_on_caller(submission) : weft_enqueue(submission);
-        if (code == 0)
-            return 0;
-    }
+    struct arrival arrival = {0};
+    int code = time_tasks(submission, &arrival) ? hand_in(submission, &arrival, runs_on_caller)
+                                                : weft_fail_stock(WEFT_ENOMEM);
+    if (code == 0)
+        return 0;
     weft_meter_count(meter, WEFT_SUBMITTED, -(uint64_t)submission->count);
     weft_task *tasks = weft_submission_tasks(submission);
     for (size_t i = 0; was_plain && i < submission->count; i++)

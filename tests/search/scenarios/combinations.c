@@ -161,3 +161,22 @@ SCENARIO(continuation_joins_a_group_whose_task_awaits_it, .cost = 2) {
     weft_future_release(late.antecedent);
     OK(weft_pool_destroy(its_pool));
 }
+
+/* ---- A submit that a close refuses is in no histogram ---- */
+
+static void close_the_group(void *measured) {
+    weft_group_close(measured);
+}
+
+SCENARIO(refused_submit_leaves_no_queue_length, .cost = 4) {
+    weft_pool *its_pool = NEW_POOL(.max_workers = 1, .measure = true);
+    item one = {.to = {its_pool, NEW_GROUP(its_pool, .measure = true)}};
+    race(offer, &one, close_the_group, one.to.group, 60);
+    OK(wait_on(one.to));
+    static weft_metrics metrics;
+    OK(weft_group_get_metrics(one.to.group, &metrics));
+    SIM_CHECK_EQ(metrics.queue_length.count, metrics.finished);
+    OK(weft_pool_get_metrics(its_pool, &metrics));
+    SIM_CHECK_EQ(metrics.queue_length.count, metrics.finished);
+    OK(destroy_target(one.to));
+}
