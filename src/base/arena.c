@@ -77,6 +77,8 @@ void *weft_arena_alloc(size_t size, const void *destination) {
     void *record = carve(arena->chunk, arena->used, size);
     arena->used += (uint32_t)size;
     arena->records++;
+    weft_os_prefetch_to_write((char *)arena->chunk +
+                              WEFT_MIN(arena->used + 4 * size, arena->size - 1));
     return record;
 }
 

@@ -16,6 +16,15 @@ typedef WEFT_ATOMIC(uint64_t) weft_atomic_u64;
 #define WEFT_NOINLINE __attribute__((noinline))
 #define WEFT_ALWAYS_INLINE inline __attribute__((always_inline))
 
+/* Every x86-64 runs or ignores this instruction, but compilers use it only for a named model. */
+static inline void weft_os_prefetch_to_write(const void *address) {
+#ifdef __x86_64__
+    __asm__("prefetchw %0" : : "m"(*(const char *)address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 /* ---- Clock ---- */
 
 typedef int64_t weft_instant; /* nanoseconds on the monotonic clock; WEFT_FOREVER is never */

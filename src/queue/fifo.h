@@ -56,11 +56,11 @@ static inline struct weft_slot *weft_segment_slots(struct weft_segment *segment)
     return (struct weft_slot *)(void *)((char *)segment + sizeof *segment);
 }
 
-/* For one of many queues that are used in turn, which the hardware cannot foresee. */
-static inline void weft_segment_prefetch(struct weft_segment *segment, uint64_t index) {
-    enum { SLOTS_AHEAD = 4 };
-    if (index + SLOTS_AHEAD < segment->capacity)
-        __builtin_prefetch(&weft_segment_slots(segment)[index + SLOTS_AHEAD]);
+/* A slot a little further on, to be fetched early; or the same one, near the segment's end. */
+static inline struct weft_slot *weft_slot_ahead(struct weft_segment *segment, uint64_t index,
+                                                uint64_t distance) {
+    return &weft_segment_slots(
+        segment)[index + distance < segment->capacity ? index + distance : index];
 }
 
 /* The first segment lasts as long as the queue, so a short-lived queue never sets a hazard. */
@@ -86,6 +86,8 @@ static inline struct weft_slot *weft_fifo_reserve(struct weft_fifo *fifo, weft_h
         struct weft_segment *segment = weft_fifo_protect(fifo, hazard, &fifo->tail_segment);
         uint64_t index = weft_fetch_add(&segment->reserved, 1, SEQ_CST);
         if (WEFT_LIKELY(index < segment->capacity)) {
+            /* A consumer's hardware reads ahead, so those lines must be won back before a swap. */
+            weft_os_prefetch_to_write(weft_slot_ahead(segment, index, 8));
             *reservation = (struct weft_reservation){segment, index};
             return &weft_segment_slots(segment)[index];
         }
@@ -169,9 +171,11 @@ static inline struct weft_slot *weft_fifo_front(struct weft_fifo *fifo, uint64_t
     return weft_fifo_seek(fifo, tag);
 }
 
+/* For one of many queues that are served in turn, which the hardware cannot foresee. */
 static inline void weft_fifo_prefetch(struct weft_fifo *fifo) {
     struct weft_segment *segment = weft_load(&fifo->head_segment, RELAXED);
-    weft_segment_prefetch(segment, weft_load(&fifo->head, RELAXED) - segment->base);
+    __builtin_prefetch(
+        weft_slot_ahead(segment, weft_load(&fifo->head, RELAXED) - segment->base, 4));
 }
 
 /* Voids a published slot, wherever it is. False if it has been consumed. */

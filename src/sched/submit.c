@@ -105,8 +105,6 @@ static WEFT_ALWAYS_INLINE int push(const struct weft_submission *submission, str
         if (WEFT_UNLIKELY(!slot))
             return WEFT_ENOMEM;
         *position = weft_reserved_position(reservation);
-        if (submission->set->group && submission->set->group->max_running)
-            weft_segment_prefetch(reservation.segment, reservation.index);
         int code = admit(submission);
         slot->fn = submission->task.fn;
         slot->arg = submission->task.arg;
