@@ -74,8 +74,8 @@ START_TEST(a_batch_jumps_the_high_mark_and_a_cancel_the_low) {
     REQUIRE_OK(submit_many(target, 10, never_runs, NULL));
     ck_assert_uint_eq(calls.highs, 1);
     target_cancel(target);
+    ck_assert_int_eq(target_destroy(target), WEFT_ECANCELED); /* a worker may be the discarder */
     ck_assert_uint_eq(calls.lows, 1);
-    ck_assert_int_eq(target_destroy(target), WEFT_ECANCELED);
 }
 END_TEST
 
