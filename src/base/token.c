@@ -202,8 +202,7 @@ void weft_token_cancel_with(weft_token *token, const char *format, ...) {
     va_start(arguments, format);
     const weft_error *reason = weft_error_vmake(NULL, WEFT_ECANCELED, format, arguments);
     va_end(arguments);
-    bool has_memory = weft_error_code(reason) == WEFT_ECANCELED;
-    cancel(token, has_memory ? reason : weft_error_stock(WEFT_ECANCELED));
+    cancel(token, weft_error_or_stock(reason, WEFT_ECANCELED));
     weft_error_release(reason);
 }
 

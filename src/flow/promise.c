@@ -92,8 +92,7 @@ void weft_promise_destroy(weft_promise *promise) {
     if (claim(promise) == 0) {
         const weft_error *error =
             weft_error_make(NULL, WEFT_ECANCELED, "the promise was abandoned");
-        bool has_memory = weft_error_code(error) == WEFT_ECANCELED;
-        weft_future_set_failure(future, has_memory ? error : weft_error_stock(WEFT_ECANCELED));
+        weft_future_set_failure(future, weft_error_or_stock(error, WEFT_ECANCELED));
         weft_future_finish(future);
     }
     weft_future_let_go(future, 1);

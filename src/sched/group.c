@@ -198,8 +198,7 @@ void weft_group_fail(weft_group *group, const weft_error *failure) {
     const weft_error *reason =
         weft_error_make(&(weft_error_config){.cause = failure}, WEFT_ECANCELED,
                         "canceled, as a task of '%s' failed", group->set.name);
-    stop(group,
-         weft_error_code(reason) == WEFT_ECANCELED ? reason : weft_error_stock(WEFT_ECANCELED));
+    stop(group, weft_error_or_stock(reason, WEFT_ECANCELED));
     weft_error_release(reason);
 }
 

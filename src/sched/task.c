@@ -114,7 +114,7 @@ static const weft_error *explain_discard(const weft_error *doom, const weft_erro
     const char *message = doom ? weft_error_message(doom) : "discarded to make room in the queue";
     const weft_error *error =
         weft_error_make(&(weft_error_config){.cause = last_failure}, code, "%s", message);
-    return weft_error_code(error) == code ? error : weft_error_stock(code);
+    return weft_error_or_stock(error, code);
 }
 
 static void report_discard(struct weft_runner *runner, const struct weft_details *details,
