@@ -18,7 +18,7 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 
 BUILD_PACKAGES := gcc libc6-dev cmake
 DEMO_PACKAGES := $(BUILD_PACKAGES) zlib1g-dev
-TEST_PACKAGES := $(DEMO_PACKAGES) check pkgconf g++ python3
+TEST_PACKAGES := $(DEMO_PACKAGES) check pkgconf g++ python3 poppler-utils
 FORMAT_PACKAGES := git clang-format
 PEER_HEADERS := libglib2.0-dev libuv1-dev libpthreadpool-dev libomp-dev
 LINT_PACKAGES := $(TEST_PACKAGES) $(FORMAT_PACKAGES) $(PEER_HEADERS) clang-tidy mypy shellcheck

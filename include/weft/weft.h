@@ -23,6 +23,7 @@
 #include <weft/future.h>
 #include <weft/group.h>
 #include <weft/histogram.h>
+#include <weft/interrupt.h>
 #include <weft/log.h>
 #include <weft/loop.h>
 #include <weft/metrics.h>

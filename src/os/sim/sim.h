@@ -53,6 +53,14 @@ bool sim_await_suspension(sim_thread *thread);
 /* Lets it go on, or calls off a suspension that has not begun. */
 void sim_resume(sim_thread *thread);
 
+/* ---- Ctrl-C ---- */
+
+/* Runs the library's handler on this thread. False if the signal's old action gets it instead. */
+bool sim_interrupt(int signal);
+
+/* Returns the signal once the library ends the process with one. Leaks are then allowed. */
+int sim_await_death(void);
+
 /* ---- Virtual time ---- */
 
 weft_instant sim_now(void);
