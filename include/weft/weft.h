@@ -29,6 +29,7 @@
 #include <weft/metrics.h>
 #include <weft/pool.h>
 #include <weft/priority.h>
+#include <weft/process.h>
 #include <weft/task.h>
 #include <weft/timer.h>
 #include <weft/token.h>
