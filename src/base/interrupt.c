@@ -3,6 +3,7 @@
 #include "base/arguments.h"
 #include "base/last_error.h"
 #include "base/lock.h"
+#include "os/child.h"
 #include "os/interrupts.h"
 
 #include <weft/interrupt.h>
@@ -47,7 +48,9 @@ static bool count_signal(int signal) {
     return true;
 }
 
+/* Children have process groups of their own, so the signal that we got did not reach them. */
 static _Noreturn void die_of(int signal) {
+    weft_os_children_kill_all();
     weft_os_die_of(signal);
 }
 
@@ -65,7 +68,7 @@ static void run_herald(void *unused) {
         weft_os_park(&interrupt.announcement, LISTENING, WEFT_FOREVER);
     if (state != CLOSED)
         weft_token_cancel_with(interrupt.token, "interrupted by %s",
-                               weft_os_interrupt_name(signal_in(state)));
+                               weft_os_signal_name(signal_in(state)));
 }
 
 /* Gives the state once it differs from `known`, or at the deadline. */

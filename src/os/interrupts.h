@@ -23,8 +23,6 @@ void weft_os_interrupts_unblock(void);
 void weft_os_interrupts_park(weft_atomic_u32 *word, uint32_t expected, weft_instant deadline);
 void weft_os_interrupts_wake(weft_atomic_u32 *word);
 
-const char *weft_os_interrupt_name(int signal);
-
 void weft_os_flush_streams(void);
 
 /* Ends the process as killed by `signal`. */

@@ -250,6 +250,37 @@ START_TEST(an_echo_does_not_cut_the_cleanup_short) {
 }
 END_TEST
 
+enum ending { BY_THE_BOUND, BY_A_SECOND_SIGNAL, BY_EXIT, ENDINGS };
+
+/* It has no token, and shares the program's output for as long as it or its own child lives. */
+static void *run_a_child(void *unused) {
+    const char *argv[] = {"sh", "-c", "sleep 100 & printf !; wait", NULL};
+    weft_process_run(argv, &(weft_process_config){.out = {.to_fd = true, .fd = STDOUT_FILENO}},
+                     NULL);
+    return unused;
+}
+
+static void leave_a_child(int ending) {
+    weft_token *token = BEGIN(.bound = ending == BY_THE_BOUND ? WEFT_MS(1) : WEFT_FOREVER);
+    REQUIRE_OK(pthread_detach(start_thread(run_a_child, NULL)));
+    await_reason(token);
+    if (ending == BY_EXIT)
+        exit(0);
+    hang();
+}
+
+START_TEST(no_child_outlives_the_process) {
+    struct program program = start(leave_a_child, _i);
+    await_ready(program);
+    REQUIRE_OK(kill(program.pid, SIGINT));
+    if (_i == BY_A_SECOND_SIGNAL)
+        keep_signalling(program, SIGINT);
+    struct pollfd closed = {.fd = program.output};
+    ck_assert_int_eq(poll(&closed, 1, 20000), 1);
+    expect_end(program, SIGINT, "");
+}
+END_TEST
+
 /* ---- The signals' actions and masks ---- */
 
 START_TEST(an_ignored_signal_stays_ignored) {
@@ -425,5 +456,6 @@ Suite *test_suite(void) {
         a_forked_child_does_not_inherit_the_signal, bad_arguments_and_a_second_begin_are_refused);
     SUITE_ADD_LOOPS(suite, COUNT_OF(numbers), a_signal_cancels_the_work_and_then_ends_the_process,
                     a_second_signal_ends_a_cleanup_that_hangs, an_ignored_signal_stays_ignored);
+    SUITE_ADD_LOOPS(suite, ENDINGS, no_child_outlives_the_process);
     return suite;
 }

@@ -14,12 +14,9 @@
 
 static struct interrupt {
     int number;
-    const char *name;
     bool caught;
     struct sigaction old;
-} interrupts[] = {{.number = SIGINT, .name = "SIGINT"},
-                  {.number = SIGTERM, .name = "SIGTERM"},
-                  {.number = SIGHUP, .name = "SIGHUP"}};
+} interrupts[] = {{.number = SIGINT}, {.number = SIGTERM}, {.number = SIGHUP}};
 
 enum { INTERRUPT_COUNT = sizeof interrupts / sizeof *interrupts };
 
@@ -127,10 +124,6 @@ void weft_os_interrupts_park(weft_atomic_u32 *word, uint32_t expected, weft_inst
 void weft_os_interrupts_wake(weft_atomic_u32 *word) {
     (void)word;
     weft_os_beacon_set(&bell);
-}
-
-const char *weft_os_interrupt_name(int signal) {
-    return find(signal)->name;
 }
 
 void weft_os_flush_streams(void) {

@@ -45,11 +45,6 @@ void weft_os_interrupts_wake(weft_atomic_u32 *word) {
     weft_os_wake_all(word);
 }
 
-const char *weft_os_interrupt_name(int signal) {
-    (void)signal;
-    return "a signal";
-}
-
 void weft_os_flush_streams(void) {}
 
 _Noreturn void weft_os_die_of(int signal) {
