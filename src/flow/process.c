@@ -127,21 +127,21 @@ static bool has_passed(weft_instant deadline) {
     return deadline != WEFT_FOREVER && weft_os_now() >= deadline;
 }
 
-/* Until the child has ended, the run has failed, or the deadline, for which it returns false. */
+/* Until the child has ended, the run has failed, or the deadline, for which it returns false. A
+ * cancellation counts even if the child has just ended, so that its descendants are stopped. */
 static bool serve(struct run *run, weft_instant deadline) {
-    while (!run->failure.error) {
+    for (;;) {
         serve_once(run, run->token_fds, deadline);
-        if (run->child.has_ended) {
+        if (run->child.has_ended)
             drain(run);
-            break;
-        }
         const weft_error *reason = cancellation(run);
         if (reason)
             fail(run, (struct weft_verdict){.error = weft_error_keep(reason)});
-        else if (!run->failure.error && has_passed(deadline))
+        if (run->child.has_ended || run->failure.error)
+            return true;
+        if (has_passed(deadline))
             return false;
     }
-    return true;
 }
 
 static void await_group(struct run *run, weft_instant deadline) {

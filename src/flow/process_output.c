@@ -25,12 +25,9 @@ static bool grow(struct weft_output *output) {
         return false;
     size_t size = WEFT_MAX(2 * old_size, FIRST_CAPTURE);
     size = WEFT_MIN(size - OVERHEAD, output->limit) + OVERHEAD;
-    struct weft_capture *grown = weft_os_alloc(size);
+    struct weft_capture *grown = weft_os_grow_buffer(old, old_size, size);
     if (!grown)
         return false;
-    if (old)
-        memcpy(grown, old, old_size);
-    weft_os_free(old, old_size);
     grown->block_size = size;
     output->capture = grown;
     return true;
@@ -90,5 +87,5 @@ void weft_output_free_text(char *text) {
     if (!text || text == no_text)
         return;
     struct weft_capture *capture = (void *)(text - offsetof(struct weft_capture, text));
-    weft_os_free(capture, capture->block_size);
+    weft_os_free_buffer(capture, capture->block_size);
 }

@@ -27,6 +27,7 @@ typedef struct weft_os_child {
 
     /* The rest is the backend's. */
     int exit_fd;
+    weft_instant watch_at;  /* when to ask for that; WEFT_FOREVER once it has been */
     weft_duration patience; /* without an exit_fd: how long until the next look */
     int input_pipe[2];
     const char *input;
@@ -62,9 +63,10 @@ static inline bool weft_os_child_has_output(const weft_os_child *child) {
     return child->outputs[WEFT_OS_STDOUT] >= 0 || child->outputs[WEFT_OS_STDERR] >= 0;
 }
 
-/* Neither blocks. Both give 0 if there is nothing now. */
+size_t weft_os_child_unread(const weft_os_child *child, int output); /* the bytes in its pipe */
+
+/* Only for an output that has bytes. Returns how many it read. */
 size_t weft_os_child_read(weft_os_child *child, int output, char *buffer, size_t size);
-size_t weft_os_child_unread(const weft_os_child *child, int output);
 
 /* These signal the child's process group, whether or not the child itself has ended. */
 void weft_os_child_terminate(const weft_os_child *child);

@@ -146,6 +146,11 @@ void weft_os_free(void *memory, size_t size);
 void *weft_os_alloc_lines(size_t size);
 void weft_os_free_lines(void *memory, size_t size);
 
+/* A buffer is a block that can grow, without a copy if the allocator can do that. It starts as
+ * NULL, of size 0. On failure the result is NULL and the buffer is as it was. */
+void *weft_os_grow_buffer(void *buffer, size_t size, size_t new_size);
+void weft_os_free_buffer(void *buffer, size_t size);
+
 /* Marks a freed part of a block for AddressSanitizer, until the block itself is freed. */
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>

@@ -62,7 +62,7 @@ size_t weft_os_child_read(weft_os_child *child, int output, char *buffer, size_t
     ssize_t got = read(child->outputs[output], buffer, size < INT_MAX ? size : INT_MAX);
     if (got > 0)
         return (size_t)got;
-    if (got == 0 || (errno != EAGAIN && errno != EINTR))
+    if (got == 0 || errno != EINTR)
         close_output(child, output);
     return 0;
 }
@@ -115,8 +115,20 @@ static int until_next_look(weft_os_child *child, int timeout) {
     return timeout >= 0 && timeout < look ? timeout : look;
 }
 
-unsigned weft_os_child_wait(weft_os_child *child, const int wakers[WEFT_OS_WAKERS],
-                            weft_instant deadline) {
+static void watch_if_due(weft_os_child *child, weft_instant deadline) {
+    if (child->watch_at == WEFT_FOREVER)
+        return;
+    if (weft_os_child_has_output(child) && child->watch_at < deadline &&
+        weft_os_now() < child->watch_at)
+        return;
+    child->watch_at = WEFT_FOREVER;
+    if (look_at(child) == RUNNING)
+        child->exit_fd = weft_os_exit_fd(child->pid);
+    else
+        child->has_ended = true;
+}
+
+static unsigned poll_child(weft_os_child *child, const int *wakers, weft_instant deadline) {
     enum { INPUT = WEFT_OS_OUTPUTS, EXIT, WAKERS, SLOTS = WAKERS + WEFT_OS_WAKERS };
     struct pollfd slots[SLOTS] = {
         [INPUT] = {.fd = child->input_pipe[1], .events = POLLOUT},
@@ -126,8 +138,8 @@ unsigned weft_os_child_wait(weft_os_child *child, const int wakers[WEFT_OS_WAKER
     for (int i = 0; i < WEFT_OS_WAKERS; i++)
         slots[WAKERS + i] = (struct pollfd){.fd = wakers ? wakers[i] : -1, .events = POLLIN};
 
-    bool must_look = !child->has_ended && child->exit_fd < 0;
-    int timeout = milliseconds_until(deadline);
+    bool must_look = !child->has_ended && child->exit_fd < 0 && child->watch_at == WEFT_FOREVER;
+    int timeout = milliseconds_until(deadline < child->watch_at ? deadline : child->watch_at);
     if (poll(slots, SLOTS, must_look ? until_next_look(child, timeout) : timeout) < 0) {
         if (errno != EINTR)
             nap(MILLISECOND); /* the kernel is short of memory */
@@ -145,6 +157,17 @@ unsigned weft_os_child_wait(weft_os_child *child, const int wakers[WEFT_OS_WAKER
         else if (slots[i].revents)
             close_output(child, i);
     }
+    return readable;
+}
+
+unsigned weft_os_child_wait(weft_os_child *child, const int wakers[WEFT_OS_WAKERS],
+                            weft_instant deadline) {
+    bool had_ended = child->has_ended;
+    watch_if_due(child, deadline);
+    if (child->has_ended && !had_ended)
+        return 0;
+    unsigned readable = poll_child(child, wakers, deadline);
+    watch_if_due(child, deadline);
     return readable;
 }
 

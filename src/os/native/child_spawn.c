@@ -12,6 +12,10 @@ extern char **environ; /* NOLINT(readability-redundant-declaration): not every l
 
 enum { STREAMS = 3 };
 
+/* The end of its pipes nearly always tells of a child's end, so a brief child is spared the cost of
+ * an exit_fd. One whose descendants hold the pipes is noticed at most this late. */
+#define UNWATCHED_TIME WEFT_MS(10)
+
 /* What becomes one of the child's descriptors 0 to 2. It is above those, so that putting one in
  * place cannot overwrite the source of another. */
 struct source {
@@ -42,16 +46,14 @@ static int open_pipe(int *read_end, int *write_end) {
     return error;
 }
 
-static int make_nonblocking(int fd) {
-    return fcntl(fd, F_SETFL, O_NONBLOCK) == 0 ? 0 : errno;
-}
-
 static int open_input(weft_os_child *child, struct source *source) {
     if (child->input_left == 0)
         return 0;
     int error = open_pipe(&child->input_pipe[0], &child->input_pipe[1]);
     source->fd = child->input_pipe[0];
-    return error ? error : make_nonblocking(child->input_pipe[1]);
+    if (error)
+        return error;
+    return fcntl(child->input_pipe[1], F_SETFL, O_NONBLOCK) == 0 ? 0 : errno;
 }
 
 static int open_output(int target, int *read_end, struct source *source) {
@@ -64,8 +66,7 @@ static int open_output(int target, int *read_end, struct source *source) {
     source->is_ours = true;
     if (target != WEFT_OS_TO_PIPE)
         return copy_above_streams(target, &source->fd);
-    int error = open_pipe(read_end, &source->fd);
-    return error ? error : make_nonblocking(*read_end);
+    return open_pipe(read_end, &source->fd);
 }
 
 static int add_actions(posix_spawn_file_actions_t *actions, const struct source sources[STREAMS],
@@ -180,6 +181,6 @@ int weft_os_child_spawn(weft_os_child *child, const weft_os_child_config *config
     }
     if (child->input_left > 0)
         weft_os_child_feed(child);
-    child->exit_fd = weft_os_exit_fd(child->pid);
+    child->watch_at = weft_os_now() + UNWATCHED_TIME;
     return 0;
 }

@@ -19,11 +19,15 @@ bool weft_os_set_allocator(const weft_allocator *allocator) {
     return true;
 }
 
-static WEFT_NOINLINE void *alloc_slowly(size_t size) {
+static void settle_allocator(void) {
     if (!weft_load(&has_allocated, RELAXED)) {
         weft_store(&has_allocated, 1, RELAXED);
         weft_store(&malloc_limit, custom.allocate ? 0 : WEFT_OS_LARGE_BLOCK, RELAXED);
     }
+}
+
+static WEFT_NOINLINE void *alloc_slowly(size_t size) {
+    settle_allocator();
     if (custom.allocate)
         return custom.allocate(size, custom.arg);
     return size < WEFT_OS_LARGE_BLOCK ? malloc(size) : weft_os_pages_alloc(size);
@@ -43,6 +47,25 @@ void weft_os_free(void *memory, size_t size) {
         free(memory);
     else
         weft_os_pages_free(memory, size);
+}
+
+void *weft_os_grow_buffer(void *buffer, size_t size, size_t new_size) {
+    settle_allocator();
+    if (!custom.allocate)
+        return realloc(buffer, new_size);
+    void *grown = custom.allocate(new_size, custom.arg);
+    if (grown && buffer) {
+        memcpy(grown, buffer, size);
+        custom.release(buffer, size, custom.arg);
+    }
+    return grown;
+}
+
+void weft_os_free_buffer(void *buffer, size_t size) {
+    if (custom.release)
+        weft_os_free(buffer, size);
+    else
+        free(buffer);
 }
 
 /* Whole lines, so that the last is shared with no other block, and one more to align them. */

@@ -206,6 +206,19 @@ void weft_os_free_lines(void *memory, size_t size) {
     release(memory, size, true, SIM_CALLER);
 }
 
+void *weft_os_grow_buffer(void *buffer, size_t size, size_t new_size) {
+    void *grown = weft_os_alloc(new_size);
+    if (grown && buffer) {
+        memcpy(grown, buffer, size);
+        weft_os_free(buffer, size);
+    }
+    return grown;
+}
+
+void weft_os_free_buffer(void *buffer, size_t size) {
+    weft_os_free(buffer, size);
+}
+
 bool weft_os_set_allocator(const weft_allocator *allocator) {
     if (!has_allocated)
         custom = allocator ? *allocator : (weft_allocator){0};
