@@ -34,6 +34,13 @@ target_link_options(guest_wall_clock PRIVATE LINKER:--wrap=clock_gettime)
 target_compile_definitions(guest_unload PRIVATE WEFT_SHARED_LIBRARY="$<TARGET_FILE:weft_shared>")
 add_dependencies(guest_unload weft_shared)
 
+add_executable(puppet flow/puppet.c)
+foreach(name flow_process flow_process_output flow_process_stop flow_process_host)
+  target_compile_definitions(${name} PRIVATE PUPPET="$<TARGET_FILE:puppet>")
+  add_dependencies(${name} puppet)
+endforeach()
+target_link_options(flow_process_stop PRIVATE LINKER:--wrap=kill)
+
 # Without the heavy fence, forks take another path. Only the Linux backend has that fence.
 if(WEFT_BACKEND STREQUAL "linux")
   foreach(name flow_fork flow_run flow_loop)
