@@ -13,6 +13,7 @@
 #ifndef WEFT_GROUP_H
 #define WEFT_GROUP_H
 
+#include <weft/blocking.h>
 #include <weft/pool.h>
 
 WEFT_BEGIN_DECLS
@@ -33,6 +34,9 @@ typedef struct {
     weft_priority priority; /* of all its tasks */
     size_t max_queued;      /* unbounded; see <weft/backpressure.h> */
     weft_backpressure backpressure;
+    /* Its tasks mostly wait, and do not count against max_workers; see <weft/blocking.h>. A
+     * `max_running` of 0 is then WEFT_BLOCKING_LIMIT. */
+    bool blocking;
 } weft_group_config;
 
 WEFT_API int weft_group_create_sized(weft_group **group, weft_pool *pool,

@@ -144,7 +144,7 @@ WEFT_API int weft_pool_remove_workers(weft_pool *pool, unsigned count);
 
 /* ---- Looking inside ---- */
 
-/* Worker threads alive now, stand-ins included. */
+/* Worker threads alive now, those of stand-ins and blocking work included. */
 WEFT_API unsigned weft_pool_workers(weft_pool *pool);
 
 /* Counts cover groups, but not runs, jobs or loops. They are exact, though not all read at the
@@ -154,7 +154,7 @@ typedef struct {
     unsigned min_workers, max_workers;
     unsigned workers;         /* alive now */
     unsigned idle_workers;    /* of those, the ones with nothing to do */
-    unsigned blocked_workers; /* and the ones blocked in a wait */
+    unsigned blocked_workers; /* and the ones in a wait or in blocking work */
     bool paused, closed;
     uint64_t queued;      /* accepted, and waiting to start or to be tried again */
     uint64_t running;     /* started, and not yet finished */

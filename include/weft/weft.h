@@ -15,6 +15,7 @@
 
 #include <weft/allocator.h>
 #include <weft/backpressure.h>
+#include <weft/blocking.h>
 #include <weft/cancel.h>
 #include <weft/completion.h>
 #include <weft/duration.h>

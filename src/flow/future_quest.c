@@ -276,7 +276,8 @@ static bool is_last_resort(void) {
         most = pool->workers - pool->starting;
         weft_unlock(&pool->lock);
     }
-    return weft_load(&pool->blocked, RELAXED) + (weft_self()->employer == pool) >= most;
+    bool is_uncounted = weft_self()->employer == pool && !weft_is_in_section();
+    return weft_load(&pool->blocked, RELAXED) + is_uncounted >= most;
 }
 
 static void pool_stalled(struct weft_watch *watch) {
@@ -349,10 +350,14 @@ static bool is_over(void *arg, bool thorough) {
     return quest->code != 0 || quest->is_stuck || weft_future_has_ended(quest->goal.future);
 }
 
-static int pursue(weft_future *future, weft_duration timeout, bool gambles) {
+/* How far an untimed wait goes. It moves on to the next when nobody else can do the work. */
+enum resolve { RELUCTANT, WILLING, GAMBLING };
+
+static int pursue(weft_future *future, weft_duration timeout, enum resolve resolve) {
     struct quest quest = {.goal = {.quest = &quest, .future = future, .needers = 1},
-                          .helps = timeout == WEFT_FOREVER && weft_self()->station,
-                          .gambles = gambles,
+                          .helps = timeout == WEFT_FOREVER && weft_self()->station &&
+                                   resolve != RELUCTANT,
+                          .gambles = resolve == GAMBLING,
                           .stall_watch.notify = pool_stalled};
     weft_event_init(&quest.stirred);
     weft_future_keep(future);
@@ -363,7 +368,9 @@ static int pursue(weft_future *future, weft_duration timeout, bool gambles) {
                              .is_over = is_over,
                              .help = advance,
                              .arg = &quest};
-    int code = weft_wait(&wait, timeout) ? quest.code : WEFT_EPENDING;
+    bool has_ended =
+        resolve == RELUCTANT ? weft_wait_until_needed(&wait) : weft_wait(&wait, timeout);
+    int code = has_ended ? quest.code : WEFT_EPENDING;
 
     quest.code = WEFT_ECANCELED; /* so that the news starts nothing */
     heed_stall(&quest, false);
@@ -371,9 +378,12 @@ static int pursue(weft_future *future, weft_duration timeout, bool gambles) {
     read_news(&quest);
     if (weft_future_has_ended(future))
         return 0;
-    return quest.is_stuck ? pursue(future, timeout, true) : code;
+    if (resolve == RELUCTANT && !has_ended)
+        return pursue(future, timeout, WILLING);
+    return quest.is_stuck ? pursue(future, timeout, GAMBLING) : code;
 }
 
 int weft_future_pursue(weft_future *future, weft_duration timeout) {
-    return pursue(future, timeout, false);
+    bool is_reluctant = timeout == WEFT_FOREVER && weft_is_in_section();
+    return pursue(future, timeout, is_reluctant ? RELUCTANT : WILLING);
 }

@@ -18,7 +18,7 @@ static int sit_out(weft_future *future, weft_duration timeout) {
 static int wait_in_task(weft_future *future, weft_duration timeout) {
     struct weft_solo *solo = future->solo;
     if (solo && timeout == WEFT_FOREVER && weft_wait_may_help(future->pool) &&
-        weft_solo_help(solo, false) && weft_future_has_ended(future))
+        !weft_is_in_section() && weft_solo_help(solo, false) && weft_future_has_ended(future))
         return 0;
     if (timeout != 0)
         return weft_future_pursue(future, timeout);

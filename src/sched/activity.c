@@ -1,5 +1,6 @@
 #include "sched/activity.h"
 
+#include "sched/errand.h"
 #include "sched/group.h"
 
 static bool is_drained(struct weft_level *level) {
@@ -44,7 +45,7 @@ bool weft_pool_has_tasks(weft_pool *pool) {
     WEFT_EACH_STATION (station, pool)
         if (weft_station_has_tasks(station))
             return true;
-    return false;
+    return weft_errands_are_listed(pool);
 }
 
 bool weft_pool_has_guests(weft_pool *pool) {

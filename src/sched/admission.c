@@ -19,7 +19,7 @@ static void observe(const struct weft_submission *submission, struct arrival *ar
     arrival->has_level = true;
     uint64_t in_pool = 0;
     WEFT_EACH_LEVEL (level, set->pool, weft_pool_used(set->pool)) {
-        uint64_t depth = weft_level_depth(level);
+        uint64_t depth = weft_level_recent_depth(level, arrival->at);
         in_pool += depth;
         if (level == submission->level)
             arrival->at_level = depth;

@@ -34,7 +34,7 @@ static bool take_any(weft_pool *pool, struct weft_claim *claim) {
 static void resume(weft_pool *pool) {
     if (weft_set_lower(&pool->set, WEFT_PAUSED) & WEFT_PAUSED) {
         weft_token_nudge(&pool->set.token); /* there is room for submits that are blocked */
-        weft_workers_notify_if_work(pool);
+        weft_workers_notify_all_kinds(pool);
     }
 }
 
@@ -91,6 +91,7 @@ static void pause_pool(weft_pool *pool) {
     while (!(flags & (WEFT_DESTROYING | WEFT_STOPPED)))
         if (weft_cas(&pool->set.flags, &flags, flags | WEFT_PAUSED, SEQ_CST))
             break;
+    weft_token_nudge(&pool->stall);
 }
 
 static int apply(weft_pool *pool, enum action action, const weft_error *reason) {
@@ -172,7 +173,7 @@ static void apply_size(weft_pool *pool, unsigned min_workers, unsigned max_worke
              max_workers);
     weft_workers_wake_all(pool);
     (void)weft_workers_ensure_minimum(pool);
-    weft_workers_notify_if_work(pool);
+    weft_workers_notify_all_kinds(pool);
     weft_pool_release(pool);
 }
 

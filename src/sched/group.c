@@ -30,6 +30,9 @@ static int add_options(weft_group *group, const weft_group_config *config) {
         return code;
     if (!make_bound(group, config))
         return weft_fail_stock(WEFT_ENOMEM);
+    group->is_blocking = config->blocking;
+    if (config->blocking)
+        weft_set_raise(set, WEFT_BLOCKING);
     if (config->measure) {
         set->meter = weft_os_alloc(sizeof *set->meter);
         if (!set->meter)
@@ -54,8 +57,11 @@ int weft_group_create_sized(weft_group **result, weft_pool *pool, const weft_gro
         return code;
     static const weft_group_config defaults;
     weft_group_config copy;
-    if (given)
+    if (given) {
         weft_copy_struct(&copy, sizeof copy, given, given_size);
+        if (copy.blocking && copy.max_running == 0)
+            copy.max_running = WEFT_BLOCKING_LIMIT;
+    }
     const weft_group_config *config = given ? &copy : &defaults;
     struct weft_level *level = weft_level_find(pool, config->priority);
     if (!level)

@@ -15,14 +15,17 @@ struct weft_group {
     struct weft_list due;       /* taken tasks that are back from parking */
     struct weft_list victims;   /* evicted ones whose hooks must wait; see turn.c */
     bool turn_waits;            /* for a task to end, as the group is at its limit */
-    struct weft_shelved_turn shelved_turn; /* under its shelf's lock */
+    union {
+        struct weft_shelved_turn shelved_turn; /* under its shelf's lock */
+        struct weft_link errand_link;          /* instead, if it is blocking; under the pool's */
+    };
 
     struct weft_fifo fifo;
 
     /* Read by every submit. */
     struct weft_level *level;
     unsigned max_running; /* 0 if it has no limit */
-    bool fails_fast;
+    bool fails_fast, is_blocking;
     weft_atomic_u64 turn;       /* see turn.h */
     weft_atomic_u64 ticket_end; /* one past the position of a ticket of its; usually the latest */
     weft_atomic_u64 spent_end;  /* the same, of the latest that takes no more tasks */
@@ -88,7 +91,7 @@ bool weft_group_unlock_settled(weft_group *group);
 /* Makes sure that it is on a shelf: the caller's, if that has one. */
 static inline void weft_group_shelve(weft_group *group, uint64_t stamp) {
     struct weft_station *station = weft_home_station(group->set.pool);
-    weft_shelf_add(&weft_lane(station, group->level)->shelf, &group->shelved, stamp);
+    weft_shelf_add(weft_open_shelf(station, group->level), &group->shelved, stamp);
 }
 
 /* Cancels a `fail_fast` group, unless it is already, since one of its tasks has failed so. */
@@ -110,6 +113,11 @@ bool weft_group_take(weft_group *group, unsigned most, struct weft_claim *claim)
 /* If the caller is `destroying` the group or is one of the pool's tasks, a pause does not hold up
  * the wait: it runs the tasks itself, or else the group is *finishing*, and workers do. */
 bool weft_group_await_quiet(weft_group *group, weft_duration timeout, bool destroying);
+
+/* An untimed wait that also ends, and returns false, once `has_news`. Whoever makes that true
+ * signals `changed`. */
+bool weft_group_await_news(weft_group *group, bool (*has_news)(void *arg, bool thorough),
+                           void *arg);
 
 /* Takes the helpers that are asleep off the books. True if `changed` must then be signalled. */
 bool weft_group_rouse_helpers(weft_group *group);

@@ -67,19 +67,26 @@ static bool queue_looks_ready(weft_group *group) {
 struct group_wait {
     weft_group *group;
     bool seen_quiet;
+    bool (*has_news)(void *arg, bool thorough); /* may be NULL */
+    void *arg;
 };
 
 static bool group_is_quiet(void *arg, bool thorough) {
-    const struct group_wait *wait = arg;
+    struct group_wait *wait = arg;
     weft_group *group = wait->group;
     if (wait->seen_quiet)
         return true;
     if (!thorough && (weft_load(&group->taken, RELAXED) > 0 || queue_looks_ready(group)))
         return false;
     weft_lock(&group->fifo.lock);
-    bool quiet = is_quiet(group);
+    wait->seen_quiet = is_quiet(group);
     weft_unlock(&group->fifo.lock);
-    return quiet;
+    return wait->seen_quiet;
+}
+
+static bool is_quiet_or_has_news(void *arg, bool thorough) {
+    struct group_wait *wait = arg;
+    return group_is_quiet(wait, thorough) || wait->has_news(wait->arg, thorough);
 }
 
 /* One at a time, so that the rest stay in reach of other threads. Not inlined, to keep the claim
@@ -200,16 +207,33 @@ static bool wait_finishing(const struct weft_wait *wait, weft_group *group, weft
     return quiet;
 }
 
-bool weft_group_await_quiet(weft_group *group, weft_duration timeout, bool destroying) {
+static WEFT_ALWAYS_INLINE bool await(struct group_wait *state, weft_duration timeout,
+                                     bool destroying) {
+    weft_group *group = state->group;
     weft_pool *pool = group->set.pool;
-    struct group_wait state = {.group = group};
-    struct weft_wait wait = {
-        .pool = pool, .event = &group->set.changed, .is_over = group_is_quiet, .arg = &state};
-    if (timeout == WEFT_FOREVER && weft_wait_may_help(pool))
+    struct weft_wait wait = {.pool = pool,
+                             .event = &group->set.changed,
+                             .is_over = state->has_news ? is_quiet_or_has_news : group_is_quiet,
+                             .arg = state};
+    if (timeout == WEFT_FOREVER && weft_wait_may_help(pool)) {
+        if (weft_is_in_section() && weft_wait_until_needed(&wait))
+            return true;
         wait.help = help_group;
-    else if (timeout > 0 && (destroying || weft_scope_is_part_of(weft_self()->scope, pool)))
-        return group_is_quiet(&state, true) || wait_finishing(&wait, group, timeout);
+    } else if (timeout > 0 && (destroying || weft_scope_is_part_of(weft_self()->scope, pool))) {
+        return group_is_quiet(state, true) || wait_finishing(&wait, group, timeout);
+    }
     return weft_wait(&wait, timeout);
+}
+
+bool weft_group_await_quiet(weft_group *group, weft_duration timeout, bool destroying) {
+    return await(&(struct group_wait){.group = group}, timeout, destroying);
+}
+
+bool weft_group_await_news(weft_group *group, bool (*has_news)(void *arg, bool thorough),
+                           void *arg) {
+    struct group_wait state = {.group = group, .has_news = has_news, .arg = arg};
+    await(&state, WEFT_FOREVER, false);
+    return state.seen_quiet;
 }
 
 int weft_group_wait_for(weft_group *group, weft_duration timeout) {

@@ -4,6 +4,7 @@
 #include "sched/wait.h"
 
 void weft_station_share(struct weft_station *station, uint32_t mode) {
+    weft_station_show(station);
     weft_forks_share(&station->forks, mode);
     weft_station_announce(station);
 }

@@ -98,6 +98,19 @@ uint64_t weft_level_depth(struct weft_level *level) {
     return weft_excess(weft_arrivals(&before), weft_departures(&after));
 }
 
+uint64_t weft_level_recent_depth(struct weft_level *level, weft_instant now) {
+    enum { FEW_STATIONS = 128, LIFE_PER_STATION = 4000 };
+    unsigned stations = weft_load(&level->pool->station_count, RELAXED);
+    if (WEFT_LIKELY(stations <= FEW_STATIONS))
+        return weft_level_depth(level);
+    if (now >= weft_load(&level->depth_expires, RELAXED)) {
+        weft_store(&level->depth_expires, now + (weft_duration)stations * LIFE_PER_STATION,
+                   RELAXED);
+        weft_store(&level->recent_depth, weft_level_depth(level), RELAXED);
+    }
+    return weft_load(&level->recent_depth, RELAXED);
+}
+
 int weft_pool_find_priority(weft_pool *pool, const char *name, weft_priority *priority) {
     if (!name || !priority)
         return weft_fail_null(name ? "priority" : "name");

@@ -32,6 +32,8 @@ struct weft_level { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     /* Written by submitters. */
     WEFT_OWN_LINE weft_atomic_u64 uncounted; /* tasks accepted, less the slots used in the queue */
     weft_atomic_u64 fence_end;               /* the queue's end after the last fence slot */
+    weft_atomic_u64 recent_depth;
+    WEFT_ATOMIC(weft_instant) depth_expires;
 
     WEFT_OWN_LINE struct weft_timeline timeline;
     WEFT_OWN_LINE struct weft_meter meter;
@@ -77,6 +79,9 @@ void weft_level_read(struct weft_level *level, struct weft_counts *counts);
 
 /* How many are queued. Unlike a reading, it leaves out those that pass through meanwhile. */
 uint64_t weft_level_depth(struct weft_level *level);
+
+/* The same for a submit, which cannot afford to read thousands of stations each time. */
+uint64_t weft_level_recent_depth(struct weft_level *level, weft_instant now);
 
 /* ---- age.c, for a pool that is WEFT_DATED ---- */
 

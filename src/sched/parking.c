@@ -1,4 +1,5 @@
 /* Where a task waits for its delay or its next attempt, and how it gets back to a queue. */
+#include "sched/errand.h"
 #include "sched/group.h"
 #include "sched/sleep.h"
 #include "sched/solo.h"
@@ -6,6 +7,7 @@
 #include "sched/take.h"
 #include "sched/task.h"
 #include "sched/terms.h"
+#include "sched/turn.h"
 
 enum { WATCHES = sizeof((struct weft_terms *)0)->watches / sizeof(struct weft_terms_watch) };
 
@@ -73,7 +75,10 @@ static void return_to_group(struct weft_terms *terms, weft_group *group) {
         weft_solo_let_go(solo);
         weft_group_settle(group, 1);
     } else {
-        weft_group_shelve(group, stamp);
+        if (group->is_blocking)
+            weft_turn_summon(group);
+        else
+            weft_group_shelve(group, stamp);
         weft_group_call_helpers(group);
         discard_if_stopped(group);
     }
@@ -85,6 +90,7 @@ static void requeue(struct weft_terms *terms) {
     struct weft_solo *solo = details->solo;
     struct weft_level *level = terms->level;
     weft_group *group = terms->set->group;
+    bool is_errand = group && group->is_blocking;
     if (solo)
         weft_solo_add_postings(solo, 2); /* one of them keeps it for the hook */
     details->queued_at = terms->not_before;
@@ -98,7 +104,10 @@ static void requeue(struct weft_terms *terms) {
     } else {
         weft_level_post(level, &terms->shelved);
     }
-    weft_workers_notify(level->pool);
+    if (is_errand && !(weft_pool_flags(level->pool) & WEFT_PAUSED))
+        weft_errands_call(level->pool);
+    else
+        weft_workers_notify(level->pool);
     if (solo)
         weft_solo_requeued(solo);
 }

@@ -178,7 +178,7 @@ static int destroy(weft_pool *pool) {
     weft_token_nudge(&pool->set.token); /* submits that are blocked */
     weft_pool_await_submitters(pool);
     if (was_paused)
-        weft_workers_notify_if_work(pool);
+        weft_workers_notify_all_kinds(pool);
     if (weft_scope_is_part_of(weft_self()->scope, pool)) {
         weft_default_pool_forget(pool);
         weft_set_raise(&pool->set, WEFT_DRAINING | WEFT_ORPHANED);

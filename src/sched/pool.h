@@ -17,6 +17,7 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     struct weft_level *usual; /* the default one */
     weft_station_link top;    /* scans go from here down; written under the lock */
     struct weft_station *bottom;
+    weft_atomic_u32 station_count; /* all that it has made */
     WEFT_ATOMIC(struct weft_thread *)
     founder;                  /* started the first worker, which has taken nothing yet */
     weft_atomic_u32 shortage; /* why the last attempt to add a worker failed; see workers.h */
@@ -30,6 +31,11 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     weft_atomic_u64 drained_to[WEFT_MAX_PRIORITIES]; /* some past head of each level's queue */
 
     WEFT_OWN_LINE weft_atomic_u32 waits; /* changes as outside threads begin to wait; a hint */
+
+    /* Written under the lock; see errand.h. */
+    WEFT_OWN_LINE weft_atomic_u32 errands_listed;
+    weft_atomic_u32 errands_under_way;
+    struct weft_list errands;
 
     WEFT_OWN_LINE struct weft_lock spares_lock;
     struct weft_spares spares;
@@ -59,7 +65,8 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     weft_atomic_u32 stout_count;
     struct weft_list stout;
 
-    struct weft_token stall; /* only nudged: the last of max_threads blocks, or one is refused */
+    /* Only nudged: the last of max_threads blocks, a shortage begins, or a pause does. */
+    struct weft_token stall;
 
     weft_atomic_u32 restarts;
     weft_atomic_u64 uncollected, peak_queued;
@@ -76,7 +83,7 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     for (struct weft_station * (station) = weft_load(&(pool)->top, SEQ_CST); (station);            \
          (station) = weft_load(&(station)->below, SEQ_CST))
 
-/* Mothballed ones too. */
+/* Mothballed and hidden ones too. */
 #define WEFT_EVERY_STATION(station, pool)                                                          \
     for (struct weft_station * (station) = (pool)->bottom; (station);                              \
          (station) = weft_load(&(station)->above, ACQUIRE))
@@ -119,6 +126,13 @@ static inline void weft_level_use(struct weft_level *level) {
 static inline struct weft_lane *weft_lane(struct weft_station *station,
                                           const struct weft_level *level) {
     return &station->lanes[level->index];
+}
+
+/* For the occupant, or anyone at the bottom station, to add to. */
+static inline struct weft_shelf *weft_open_shelf(struct weft_station *station,
+                                                 const struct weft_level *level) {
+    weft_station_show(station);
+    return &weft_lane(station, level)->shelf;
 }
 
 /* Counts at the level, and in the group if that is measured. */

@@ -14,8 +14,9 @@ enum {
     WEFT_ORPHANED = 1 << 2, /* destroyed by its own task: the last one out frees it */
     WEFT_BOUNDED = 1 << 3,  /* has a bound */
     WEFT_MEASURED = 1 << 4, /* times every task */
-    /* Only a group has this. */
-    WEFT_RELEASED = 1 << 5, /* its handle is gone, so what outlasts that may not submit */
+    /* Only a group has these. */
+    WEFT_RELEASED = 1 << 5,  /* its handle is gone, so what outlasts that may not submit */
+    WEFT_BLOCKING = 1 << 13, /* each of its tasks is a blocking section */
     /* Only a pool has the rest. */
     WEFT_PAUSED = 1 << 6,
     WEFT_NO_WORKERS = 1 << 7, /* a submit must start one before it is accepted */

@@ -61,6 +61,13 @@ static struct weft_station *station_at(struct weft_link *link) {
     return link ? WEFT_CONTAINER(link, struct weft_station, idle_link) : NULL;
 }
 
+bool weft_workers_wake_newest(weft_pool *pool) {
+    struct weft_station *idle = station_at(pool->idle.last);
+    if (idle && weft_load(&idle->asleep, RELAXED))
+        call(idle);
+    return idle;
+}
+
 void weft_workers_wake_all(weft_pool *pool) {
     weft_lock(&pool->lock);
     for (struct weft_link *link = pool->idle.first; link; link = link->next)
@@ -124,6 +131,10 @@ bool weft_workers_park(struct weft_sleeper *sleeper, struct weft_spin *spin, wef
         sleeper->idle_since = slept_at;
 
     weft_lock(&pool->lock);
+    if (weft_errands_are_due(pool)) {
+        weft_unlock(&pool->lock);
+        return true;
+    }
     weft_duration stay = weft_workers_retire(station, slept_at - sleeper->idle_since);
     bool dozes = stay != 0 && doze > 0 && !(weft_activity(pool) & (WEFT_DOZING | WEFT_ASSIGNED));
     if (stay != 0)

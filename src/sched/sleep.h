@@ -2,6 +2,7 @@
 #ifndef WEFT_SCHED_SLEEP_H
 #define WEFT_SCHED_SLEEP_H
 
+#include "sched/errand.h"
 #include "sched/workers.h"
 
 /* Wakes or starts a worker if one is needed. It may call the logger, after giving up the caller's
@@ -20,6 +21,15 @@ static inline void weft_workers_notify_if_work(weft_pool *pool) {
         weft_pool_has_work(pool, WEFT_SERVES_ALL, true))
         weft_workers_wake(pool);
 }
+
+/* The same, for errands too. */
+static inline void weft_workers_notify_all_kinds(weft_pool *pool) {
+    weft_workers_notify_if_work(pool);
+    weft_errands_call(pool);
+}
+
+/* With the lock held: has the most recently idle worker look again. False if there is none. */
+bool weft_workers_wake_newest(weft_pool *pool);
 
 /* By a worker that has taken work and is about to run it. Others may have relied on it to take
  * theirs, so it finds a successor, which may be a dozing one if it `can_wait`. */

@@ -33,11 +33,32 @@ static struct weft_station *make_station(weft_pool *pool, struct weft_station *b
     weft_atomic_init(&station->level, pool->usual->bit);
     weft_event_init(&station->joined);
     weft_pool_keep(pool);
+    weft_store(&pool->station_count, station->number + 1, RELAXED);
     if (below)
         weft_store(&below->above, station, RELEASE);
     else
         pool->bottom = station;
     return station;
+}
+
+/* With the lock held: the link that leads to the station, or would. Scans go down by number, so one
+ * that is standing on a station as it is dropped still ends, and misses none that stays. */
+static weft_station_link *link_to(struct weft_station *station) {
+    weft_station_link *link = &station->pool->top;
+    for (struct weft_station *next;
+         (next = weft_load(link, RELAXED)) && next->number > station->number;)
+        link = &next->below;
+    return link;
+}
+
+static void add_to_scans(struct weft_station *station) {
+    weft_station_link *link = link_to(station);
+    weft_store(&station->below, weft_load(link, RELAXED), RELEASE);
+    weft_store(link, station, SEQ_CST);
+}
+
+static void drop_from_scans(weft_station_link *link, struct weft_station *station) {
+    weft_store(link, weft_load(&station->below, RELAXED), RELEASE);
 }
 
 struct weft_station *weft_station_take(weft_pool *pool, enum weft_occupant occupant) {
@@ -53,13 +74,7 @@ struct weft_station *weft_station_take(weft_pool *pool, enum weft_occupant occup
         station = make_station(pool, last);
     if (!station)
         return NULL;
-
-    /* Scans go down by number, so one that is standing on a mothballed station still ends. */
-    weft_station_link *link = &pool->top;
-    for (struct weft_station *next; (next = weft_load(link, RELAXED)) != last;)
-        link = &next->below;
-    weft_store(&station->below, last, RELEASE);
-    weft_store(link, station, SEQ_CST);
+    add_to_scans(station);
     weft_store(&station->occupant, occupant, SEQ_CST);
     return station;
 }
@@ -77,10 +92,28 @@ void weft_stations_shrink(weft_pool *pool) {
     weft_station_link *link = &pool->top;
     for (struct weft_station *station; (station = weft_load(link, RELAXED)) != pool->bottom;) {
         if (try_mothball(station))
-            weft_store(link, weft_load(&station->below, RELAXED), RELEASE);
+            drop_from_scans(link, station);
         else
             link = &station->below;
     }
+}
+
+void weft_station_hide(struct weft_station *station) {
+    weft_pool *pool = station->pool;
+    if (station->is_hidden || station == pool->bottom || weft_station_is_guest(station) ||
+        weft_forks_status(&station->forks) != 0 || weft_station_has_tasks(station))
+        return;
+    station->is_hidden = true;
+    weft_lock(&pool->lock);
+    drop_from_scans(link_to(station), station);
+    weft_unlock(&pool->lock);
+}
+
+void weft_station_show_hidden(struct weft_station *station) {
+    station->is_hidden = false;
+    weft_lock(&station->pool->lock);
+    add_to_scans(station);
+    weft_unlock(&station->pool->lock);
 }
 
 static void release_shared(struct weft_station *station, uint64_t count) {

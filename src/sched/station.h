@@ -35,7 +35,7 @@ struct weft_lane { /* NOLINT(clang-analyzer-optin.performance.Padding) */
 struct weft_station { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     /* Written under the pool's lock. */
     WEFT_OWN_LINE weft_pool *pool;
-    weft_station_link below; /* the next that is not mothballed */
+    weft_station_link below; /* the next that is neither mothballed nor hidden */
     weft_station_link above; /* the next of all */
     unsigned number;
     unsigned worker;        /* its worker's number, which hooks get and which decides its role */
@@ -67,6 +67,8 @@ struct weft_station { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     bool holding;               /* a guest has a hold on the pool, as it is running tasks */
     bool keeps_turns;           /* a worker whose tasks are tiny; see turn.c */
     bool has_place;             /* in the pool's bound */
+    bool is_hidden;
+    unsigned blocks; /* nested ones; see blocking.h */
     weft_atomic_u32 blocked;
     struct weft_spares spares;
 
@@ -106,6 +108,18 @@ static inline void weft_station_vacate(struct weft_station *station) {
 
 /* With the pool's lock held: drops unused stations from the scans, after a burst of threads. */
 void weft_stations_shrink(weft_pool *pool);
+
+/* By a blocked worker: drops its station from the scans if it has nothing to offer, so that
+ * thousands of them do not slow the rest. */
+void weft_station_hide(struct weft_station *station);
+
+void weft_station_show_hidden(struct weft_station *station);
+
+/* Undoes that, before anything is offered. The caller holds no lock. */
+static inline void weft_station_show(struct weft_station *station) {
+    if (WEFT_UNLIKELY(station->is_hidden))
+        weft_station_show_hidden(station);
+}
 
 /* Each station keeps the pool's memory alive. Groups refer to a station and not to the pool, so
  * that workers making groups do not share a counter, and mostly need no atomic. */

@@ -1,5 +1,6 @@
 /* Accepting tasks. Publishing a slot is the moment of acceptance: all that can fail comes first. */
 #include "sched/admission.h"
+#include "sched/errand.h"
 #include "sched/sleep.h"
 #include "sched/solo.h"
 #include "sched/take.h"
@@ -210,7 +211,7 @@ static int shelve_solo(const struct weft_submission *submission, struct weft_sta
     int code = admit(submission);
     if (WEFT_LIKELY(code == 0)) {
         count_submitted(level, station, 1);
-        weft_shelf_add(&weft_lane(station, level)->shelf, &solo->shelved, shelf_stamp(level));
+        weft_shelf_add(weft_open_shelf(station, level), &solo->shelved, shelf_stamp(level));
         find_worker(level->pool);
     }
     weft_hazard_clear(weft_own_hazard(WEFT_HAZARD_POOL));
@@ -247,7 +248,7 @@ static WEFT_ALWAYS_INLINE int queue_in_group(const struct weft_submission *submi
     if (group->max_running)
         weft_turn_offer(group, station, stamp);
     else if (station)
-        weft_shelf_add(&weft_lane(station, group->level)->shelf, &group->shelved, stamp);
+        weft_shelf_add(weft_open_shelf(station, group->level), &group->shelved, stamp);
     else
         issue_ticket(group, stamp);
     weft_group_call_helpers(group);
@@ -269,6 +270,8 @@ static WEFT_ALWAYS_INLINE int submit_to_group(const struct weft_submission *subm
         code = queue_in_group(submission, station);
         if (code != 0)
             count_submitted(group->level, station, -count);
+        else if (WEFT_UNLIKELY(group->is_blocking) && !(weft_pool_flags(pool) & WEFT_PAUSED))
+            weft_errands_call(pool);
         else
             find_worker(pool);
     }

@@ -1,5 +1,6 @@
 #include "sched/take.h"
 
+#include "sched/errand.h"
 #include "sched/group.h"
 #include "sched/task.h"
 #include "sched/terms.h"
@@ -174,6 +175,6 @@ bool weft_take_oldest(struct weft_level *level, unsigned most, struct weft_claim
             (shelf && weft_shelf_take(level, shelf, stamp, most, claim)))
             return true;
         if (!shelf)
-            return false;
+            return weft_errands_take(level, claim);
     }
 }

@@ -1,6 +1,7 @@
 #include "sched/task.h"
 
 #include "base/log.h"
+#include "sched/blocking.h"
 #include "sched/bound.h"
 #include "sched/solo.h"
 #include "sched/terms.h"
@@ -224,7 +225,11 @@ static void attempt(struct weft_runner *runner, struct weft_details *details) {
         weft_bounds_begin_run(runner->set);
     if (details->terms)
         weft_terms_begin_attempt(details->terms);
+    bool is_blocking = WEFT_UNLIKELY(runner->set->group && runner->set->group->is_blocking);
+    struct weft_section section = is_blocking ? weft_section_begin() : (struct weft_section){0};
     int code = details->is_timed ? call_timed(runner, details) : call(details);
+    if (is_blocking)
+        weft_section_end(section);
     weft_frame_check_joined(&runner->frame);
     if (details->terms)
         weft_terms_end_attempt(details->terms);

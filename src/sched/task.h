@@ -101,7 +101,8 @@ static inline void weft_task_dispatch(struct weft_runner *runner, const struct w
                                       uint32_t flags) {
     struct weft_set *set = runner->set;
     flags |= weft_set_flags(set);
-    if (WEFT_UNLIKELY(!entry->fn || (flags & (WEFT_STOPPED | WEFT_BOUNDED | WEFT_MEASURED)))) {
+    if (WEFT_UNLIKELY(!entry->fn ||
+                      (flags & (WEFT_STOPPED | WEFT_BOUNDED | WEFT_MEASURED | WEFT_BLOCKING)))) {
         weft_task_dispatch_fully(runner, entry);
         return;
     }

@@ -1,6 +1,7 @@
 #include "sched/turn.h"
 
 #include "sched/bound.h"
+#include "sched/errand.h"
 #include "sched/sleep.h"
 #include "sched/submit.h"
 #include "sched/take.h"
@@ -25,6 +26,10 @@ void weft_turn_offer(weft_group *group, struct weft_station *station, uint64_t s
     uint64_t turn = weft_load(&group->turn, SEQ_CST);
     if (turn & WEFT_TURN_EXISTS)
         return;
+    if (WEFT_UNLIKELY(group->is_blocking)) {
+        weft_turn_summon(group);
+        return;
+    }
     /* Others rely on the turn only once it is queued, so a suspended submitter holds up nobody. */
     if (!station && weft_level_mark(group->level, weft_tag(WEFT_SLOT_TURN, generation_of(turn)),
                                     group, false) != 0)
@@ -46,6 +51,10 @@ bool weft_turn_create(weft_group *group, struct weft_entry *entry) {
 enum fate { STAYS, PASSES, ENDS };
 
 static inline enum fate decide(weft_group *group) {
+    if (WEFT_UNLIKELY(group->due.first) && group->is_blocking) { /* no shelf has those */
+        group->turn_waits = false;
+        return PASSES;
+    }
     group->turn_waits = weft_load(&group->taken, RELAXED) >= group->max_running;
     if (group->turn_waits)
         return STAYS;
@@ -71,7 +80,7 @@ static inline weft_group *pass(weft_group *group, bool takes_next) {
         station = weft_home_station(level->pool);
     }
     uint64_t front = weft_stamp(weft_fifo_head(&level->fifo), false);
-    return weft_shelf_pass_turn(&weft_lane(station, level)->shelf, group,
+    return weft_shelf_pass_turn(weft_open_shelf(station, level), group,
                                 weft_stamp(weft_level_end(level), false),
                                 takes_next ? &front : NULL);
 }
@@ -86,10 +95,28 @@ static WEFT_ALWAYS_INLINE weft_group *carry_out(weft_group *group, enum fate fat
     if (fate != PASSES)
         return NULL; /* without the turn's reference, the group may be gone */
     weft_pool *pool = group->set.pool;
+    if (WEFT_UNLIKELY(group->is_blocking)) {
+        weft_errands_add(group);
+        if (plan == IS_BUSY)
+            weft_errands_call(pool);
+        return NULL;
+    }
     weft_group *next = pass(group, plan == TAKES_NEXT);
     if (plan == IS_BUSY && weft_pool_needs_searcher_soon(pool, weft_activity(pool)))
         weft_workers_wake(pool);
     return next;
+}
+
+void weft_turn_summon(weft_group *group) {
+    weft_lock(&group->fifo.lock);
+    bool is_new = !weft_turn_exists(group);
+    if (is_new) {
+        set_turn(group, WEFT_TURN_EXISTS);
+        weft_group_keep(group);
+    }
+    enum fate fate = is_new || group->turn_waits ? decide(group) : STAYS;
+    weft_unlock(&group->fifo.lock);
+    carry_out(group, fate, LOOKS_NEXT);
 }
 
 /* ---- Discarding. A serial group's hooks must wait for the task that is running. ---- */

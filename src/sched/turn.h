@@ -27,6 +27,10 @@ static inline struct weft_entry weft_turn_entry(weft_group *group) {
 /* After publishing a task: makes sure that a turn will come for it. `station` may be NULL. */
 void weft_turn_offer(weft_group *group, struct weft_station *station, uint64_t stamp);
 
+/* For a blocking group, whose turn is an errand: lists that, if a task can start and the turn is
+ * not on its way. weft_errands_call must follow. */
+void weft_turn_summon(weft_group *group);
+
 /* With the group's lock held: the turn, if there is none and the group has a task for it. */
 bool weft_turn_create(weft_group *group, struct weft_entry *entry);
 

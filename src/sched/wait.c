@@ -1,47 +1,12 @@
 #include "sched/wait.h"
 
 #include "base/alarm.h"
+#include "sched/errand.h"
 #include "sched/group.h"
 #include "sched/jobs.h"
 
 /* How often a blocked waiter looks again while a pool is short of threads. */
 #define SHORTAGE_POLL WEFT_MS(10)
-
-/* Gives up the thread's place in every pool that it is working for, and its seat in any call. */
-static void block(struct weft_station *station) {
-    if (station && (weft_forks_status(&station->forks) & ~(uint32_t)WEFT_FORKS_SHARED))
-        weft_forks_share(&station->forks, 0);
-    for (; station; station = station->outer) {
-        weft_pool *pool = station->pool;
-        struct weft_station *host = weft_load(&station->host, RELAXED);
-        if (host)
-            weft_fetch_sub(&host->members, 1, SEQ_CST);
-        if (host != station) {
-            if (weft_fetch_add(&pool->blocked, 1, RELAXED) + 1 >= pool->config.max_threads)
-                weft_token_nudge(&pool->stall);
-            weft_fetch_add(&pool->holds, 1, RELAXED); /* published by the next line */
-            weft_store(&station->blocked, true, RELAXED);
-            weft_duties_review_if(pool, weft_activity_add(pool, -WEFT_RUNNING));
-        }
-        weft_workers_notify_if_work(pool);
-    }
-}
-
-/* At once, without asking for room: the first worker to finish a task makes up for it. */
-static void resume(struct weft_station *station, bool has_seat) {
-    for (; station; station = station->outer, has_seat = false) {
-        weft_pool *pool = station->pool;
-        struct weft_station *host = weft_load(&station->host, RELAXED);
-        if (host && !has_seat)
-            weft_fetch_add(&host->members, 1, RELAXED);
-        if (host != station) {
-            weft_store(&station->blocked, false, RELAXED);
-            weft_duties_review_if(pool, weft_activity_add(pool, WEFT_RUNNING + WEFT_EPOCH));
-            weft_fetch_sub(&pool->holds, 1, RELEASE); /* whoever sees this sees it running */
-            weft_fetch_sub(&pool->blocked, 1, RELAXED);
-        }
-    }
-}
 
 /* The OS may give a thread later. At the cap none will come, which matters only to a joiner: a
  * submit wakes its group's waiters, but a fork wakes nobody who is blocked. */
@@ -63,28 +28,29 @@ static void sleep_blocked(const struct weft_wait *wait, uint32_t key, weft_insta
     struct weft_station *station = weft_self()->station;
     if (wait->job && !change_job_state(wait->job, WEFT_JOB_STOLEN, WEFT_JOB_AWAITED))
         return;
-    block(station);
+    weft_block(station);
     bool holds_up_alarms = WEFT_UNLIKELY(weft_on_timer_thread()) && !weft_alarms_hand_over();
     if (WEFT_UNLIKELY(must_poll(wait, station) || holds_up_alarms)) {
         if (wait->pool)
-            weft_workers_notify_if_work(wait->pool);
+            weft_workers_notify_all_kinds(wait->pool);
         weft_instant poll = weft_deadline(SHORTAGE_POLL);
         deadline = WEFT_MIN(deadline, poll);
     }
     weft_event_sleep(wait->event, key, deadline);
-    resume(station, wait->job && !change_job_state(wait->job, WEFT_JOB_AWAITED, WEFT_JOB_STOLEN));
+    weft_unblock(station,
+                 wait->job && !change_job_state(wait->job, WEFT_JOB_AWAITED, WEFT_JOB_STOLEN));
 }
 
 void weft_wait_step_aside(weft_pool *pool, weft_duration duration) {
     struct weft_station *station = weft_self()->station;
     uint64_t activity = weft_activity(pool);
-    if (weft_station_is_guest(station) ||
+    if (weft_station_is_guest(station) || weft_is_in_section() ||
         (weft_running(activity) != weft_pool_limit(pool) && !(activity & WEFT_ASSIGNED)) ||
         (weft_pool_flags(pool) & WEFT_PAUSED))
         return; /* its place is not what the queue lacks */
-    block(station);
+    weft_block(station);
     weft_nap(duration);
-    resume(station, false);
+    weft_unblock(station, false);
 }
 
 static inline bool wait_until(const struct weft_wait *wait, weft_instant deadline) {
@@ -124,15 +90,52 @@ bool weft_wait(const struct weft_wait *wait, weft_duration timeout) {
     struct weft_station *station = weft_self()->station;
     if (!station && wait->pool)
         weft_store(&wait->pool->waits, weft_load(&wait->pool->waits, RELAXED) + 1, RELAXED);
-    uint64_t had_places = 0; /* a bit for each pool that the thread is working for */
-    uint64_t bit = 1;
-    for (struct weft_station *at = station; at && bit; at = at->outer, bit <<= 1)
-        had_places |= weft_station_leave_place(at) ? bit : 0;
+    uint64_t places = station ? weft_leave_places(station) : 0;
     bool is_over = wait_until(wait, weft_deadline(timeout));
-    for (; had_places; station = station->outer, had_places >>= 1)
-        if (had_places & 1)
-            weft_station_take_place(station);
+    if (WEFT_UNLIKELY(places))
+        weft_take_places(station, places);
     return is_over;
+}
+
+/* ---- Waiting in a blocking section ---- */
+
+static bool needs_waiters(weft_pool *pool) {
+    return (weft_pool_flags(pool) & WEFT_PAUSED) || weft_load(&pool->shortage, SEQ_CST) ||
+           (weft_errands_are_listed(pool) && weft_errands_are_at_cap(pool));
+}
+
+struct reluctance {
+    const struct weft_wait *wait;
+    weft_pool *pool;
+    struct weft_watch watch;
+    bool is_over;
+};
+
+static void hear_of_stall(struct weft_watch *watch) {
+    struct reluctance *reluctance = WEFT_CONTAINER(watch, struct reluctance, watch);
+    weft_event_signal(reluctance->wait->event);
+}
+
+static bool is_over_or_needed(void *arg, bool thorough) {
+    struct reluctance *reluctance = arg;
+    reluctance->is_over = reluctance->wait->is_over(reluctance->wait->arg, thorough);
+    return reluctance->is_over || (thorough && needs_waiters(reluctance->pool));
+}
+
+static bool help_reluctantly(void *arg, bool thorough) {
+    const struct weft_wait *wait = ((struct reluctance *)arg)->wait;
+    return wait->help && wait->help(wait->arg, thorough);
+}
+
+bool weft_wait_until_needed(const struct weft_wait *wait) {
+    struct reluctance reluctance = {
+        .wait = wait, .pool = weft_self()->station->pool, .watch.notify = hear_of_stall};
+    weft_token_watch(&reluctance.pool->stall, &reluctance.watch);
+    weft_wait(&(struct weft_wait){wait->pool, wait->event, is_over_or_needed, help_reluctantly,
+                                  &reluctance, NULL},
+              WEFT_FOREVER);
+    weft_token_unwatch(&reluctance.watch);
+    return reluctance.is_over;
 }
 
 int weft_set_check_wait(struct weft_set *set, weft_duration timeout) {

@@ -3,6 +3,7 @@
 #define WEFT_SCHED_WAIT_H
 
 #include "sched/activity.h"
+#include "sched/blocking.h"
 #include "sched/bound.h"
 
 /* Unless `thorough`, the callbacks are being polled, and may say no to keep that cheap. */
@@ -50,6 +51,11 @@ void weft_wait_step_aside(weft_pool *pool, weft_duration duration);
 
 /* False if the timeout passed first. */
 bool weft_wait(const struct weft_wait *wait, weft_duration timeout);
+
+/* Blocking work must not run CPU work, which would escape max_workers. So it first waits like this,
+ * with a `help` that runs no task, if any. False if its pool is paused or short of threads, and it
+ * has to help after all. */
+bool weft_wait_until_needed(const struct weft_wait *wait);
 
 /* Refuses a negative timeout, and a wait that could never end since the caller is part of it. */
 int weft_set_check_wait(struct weft_set *set, weft_duration timeout);

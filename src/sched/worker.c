@@ -9,10 +9,14 @@ static bool sees_work(struct weft_worker *worker, bool thorough) {
     return weft_pool_has_work(worker->pool, weft_worker_levels(worker), thorough);
 }
 
-/* Turns a searching worker into a running one, if the pool has room. */
+static bool sees_work_or_errand(struct weft_worker *worker, bool thorough) {
+    return sees_work(worker, thorough) || weft_errands_are_due(worker->pool);
+}
+
+/* Turns a searching worker into a running one, if the pool has room or an errand. */
 static bool begin_running(weft_pool *pool) {
     uint64_t activity = weft_activity(pool);
-    while (weft_pool_has_room(pool, activity))
+    while (weft_pool_has_room(pool, activity) || weft_errands_are_due(pool))
         if (weft_cas(&pool->activity, &activity,
                      activity - WEFT_SEARCHING + WEFT_RUNNING + WEFT_EPOCH, SEQ_CST))
             return true;
@@ -21,11 +25,6 @@ static bool begin_running(weft_pool *pool) {
 
 static void run_while_there_is_work(struct weft_worker *worker, bool thorough) {
     weft_pool *pool = worker->pool;
-    /* For the logger and the destructors that run between tasks, which may fork too. */
-    struct weft_scope between_tasks = {.pool = pool, .token = &pool->set.token};
-    weft_self()->scope = &between_tasks;
-    weft_self()->station = worker->station;
-    weft_forks_reset_private_end();
     weft_pace_begin_stint(&worker->pace);
     while (weft_worker_run_something(worker, thorough) && !weft_pool_is_overstaffed(pool) &&
            sees_work(worker, false)) {
@@ -36,11 +35,25 @@ static void run_while_there_is_work(struct weft_worker *worker, bool thorough) {
             continue;
         weft_worker_patrol(worker);
         weft_pace_patrolled(&worker->pace);
-        if (weft_pool_is_overstaffed(pool))
+        if (weft_pool_is_overstaffed(pool) ||
+            (weft_load(&pool->shortage, RELAXED) && weft_errands_are_due(pool)))
             break;
     }
     if (weft_pace_end_stint(&worker->pace) && !weft_pool_is_overstaffed(pool))
         weft_worker_patrol(worker);
+}
+
+static void run_stint(struct weft_worker *worker, bool thorough) {
+    weft_pool *pool = worker->pool;
+    /* For the logger and the destructors that run between tasks, which may fork too. */
+    struct weft_scope between_tasks = {.pool = pool, .token = &pool->set.token};
+    weft_self()->scope = &between_tasks;
+    weft_self()->station = worker->station;
+    weft_forks_reset_private_end();
+    if (weft_errands_are_due(pool)) /* whoever saw this worker searching has left them to it */
+        weft_errands_run(worker->station);
+    if (!weft_pool_is_overstaffed(pool))
+        run_while_there_is_work(worker, thorough);
     weft_self()->scope = NULL;
     weft_self()->station = NULL;
     weft_pool_note_drained(pool);
@@ -76,7 +89,7 @@ static bool spin_for_work(struct weft_worker *worker, struct weft_spin *spin) {
     weft_pool *pool = worker->pool;
     if (spin->allowed)
         weft_pace_let_tasks_gather(&worker->pace, &pool->waits);
-    while (!sees_work(worker, false))
+    while (!sees_work_or_errand(worker, false))
         if ((weft_pool_flags(pool) & WEFT_EXITING) || !weft_spin_again(spin))
             return false;
     weft_spin_paid(spin);
@@ -87,9 +100,9 @@ static void work(struct weft_worker *worker) {
     weft_pool *pool = worker->pool;
     struct weft_sleeper sleeper = {.station = worker->station};
     for (bool just_woken = true;;) {
-        bool ran = (!just_woken || sees_work(worker, true)) && begin_running(pool);
+        bool ran = (!just_woken || sees_work_or_errand(worker, true)) && begin_running(pool);
         if (ran) {
-            run_while_there_is_work(worker, just_woken);
+            run_stint(worker, just_woken);
             sleeper.idle_since = 0;
         }
         if (weft_pool_adopt(pool))

@@ -111,10 +111,8 @@ static void alert_waiters(weft_pool *pool, bool is_news) {
     weft_group *group = (weft_group *)weft_load(weft_own_hazard(WEFT_HAZARD_GROUP), RELAXED);
     if (group)
         weft_event_signal(&group->set.changed);
-    if (is_news) {
+    if (is_news)
         weft_event_signal(&pool->set.changed);
-        weft_token_nudge(&pool->stall);
-    }
 }
 
 /* With the lock held. False if there was none. */
@@ -135,8 +133,9 @@ static void report_shortage(weft_pool *pool, enum weft_shortage shortage, int re
     if (!is_news)
         return;
     /* No stand-in is coming, so blocked joiners must watch for what they can run themselves. */
-    WEFT_EACH_STATION (station, pool)
+    WEFT_EVERY_STATION (station, pool)
         weft_event_signal(&station->joined);
+    weft_token_nudge(&pool->stall);
 
     char reason[128];
     char message[WEFT_LOG_MESSAGE_SIZE];
@@ -195,6 +194,18 @@ void weft_workers_add_for(weft_pool *pool, weft_priorities levels) {
     weft_lock(&pool->lock);
     unsigned role = weft_duties_vacancy(pool, levels);
     grow(pool, role != WEFT_ANY_ROLE, role);
+}
+
+void weft_workers_add_for_errand(weft_pool *pool) {
+    weft_lock(&pool->lock);
+    if (pool->errands.first && weft_errands_are_at_cap(pool)) {
+        weft_unlock(&pool->lock);
+        report_shortage(pool, WEFT_AT_THREAD_CAP, 0);
+        return;
+    }
+    bool is_needed = pool->errands.first && weft_searching(weft_activity(pool)) == 0 &&
+                     !weft_workers_wake_newest(pool) && pool->arriving == 0;
+    grow(pool, is_needed, WEFT_ANY_ROLE);
 }
 
 /* ---- Retiring ---- */

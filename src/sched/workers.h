@@ -13,6 +13,9 @@ bool weft_workers_add(weft_pool *pool);
 /* The same where there are duties: fills a role that serves one of these levels. */
 void weft_workers_add_for(weft_pool *pool, weft_priorities levels);
 
+/* Wakes or starts a worker for an errand that is listed, whether or not there is room. */
+void weft_workers_add_for_errand(weft_pool *pool);
+
 /* Starts workers until the pool has one, or its minimum. Each returns 0 or an errno value. */
 int weft_workers_ensure_one(weft_pool *pool);
 int weft_workers_ensure_minimum(weft_pool *pool);

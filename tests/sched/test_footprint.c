@@ -109,7 +109,8 @@ START_TEST(scans_are_short_again_after_a_burst_of_stand_ins) {
         REQUIRE_OK(weft_submit(pool, wait_for_target, &other));
     /* The newest stand-in stays, so the stations that empty are all below an occupied one. */
     occupy_workers(pool, &survivor, 1);
-    ck_assert_uint_gt(linked_stations(), WAITERS);
+    ck_assert_uint_gt(weft_pool_workers(pool), WAITERS);
+    ck_assert_uint_lt(linked_stations(), WAITERS / 2); /* most of the blocked are hidden */
 
     open_gate(&awaited);
     EVENTUALLY(weft_pool_workers(pool) == 1);
