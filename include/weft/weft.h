@@ -27,10 +27,12 @@
 #include <weft/interrupt.h>
 #include <weft/log.h>
 #include <weft/loop.h>
+#include <weft/map.h>
 #include <weft/metrics.h>
 #include <weft/pool.h>
 #include <weft/priority.h>
 #include <weft/process.h>
+#include <weft/stream.h>
 #include <weft/task.h>
 #include <weft/timer.h>
 #include <weft/token.h>

@@ -1,0 +1,112 @@
+/* A fan-out's beginning, its failures and its end. */
+#include "flow/runner.h"
+#include "sched/task.h"
+
+int weft_fanout_check(weft_pool **pool, struct weft_fanout_plan *plan) {
+    int code = weft_check_duration(plan->timeout, "timeout");
+    if (code == 0)
+        code = weft_pool_resolve(pool);
+    if (code != 0)
+        return code;
+    if (plan->max_running == 0)
+        plan->max_running = plan->blocking ? WEFT_BLOCKING_LIMIT : weft_pool_limit(*pool);
+    plan->max_running = WEFT_MIN(plan->max_running, (*pool)->config.max_threads);
+    return 0;
+}
+
+/* The group heeds its pool's token anyway, and takes one other. */
+static int create_group(struct weft_fanout *fanout, weft_pool *pool) {
+    const struct weft_fanout_plan *plan = &fanout->plan;
+    const struct weft_scope *caller = fanout->caller;
+    weft_token *inherited = caller && caller->token != &pool->set.token ? caller->token : NULL;
+    weft_group_config config = {.name = plan->label || !caller ? plan->label : caller->name,
+                                .max_running = plan->blocking ? plan->max_running : 0,
+                                .token = inherited ? inherited : plan->token,
+                                .priority = caller && caller->pool == pool ? caller->priority : 0,
+                                .blocking = plan->blocking};
+    bool has_timeout = plan->timeout != 0 && plan->timeout != WEFT_FOREVER;
+    if (!has_timeout && !(inherited && plan->token))
+        return weft_group_create(&fanout->group, pool, &config);
+
+    int code =
+        weft_token_create_with(&config.token, &(weft_token_config){.parent = inherited,
+                                                                   .parents = &plan->token,
+                                                                   .parent_count = 1,
+                                                                   .timeout = plan->timeout});
+    if (code != 0)
+        return code;
+    code = weft_group_create(&fanout->group, pool, &config);
+    weft_token_destroy(config.token);
+    return code;
+}
+
+/* Gives the reason why runners were dropped, if any were, and leaves the last error alone. */
+static const weft_error *destroy_group(weft_group *group) {
+    struct weft_verdict saved = weft_last_error_take();
+    const weft_error *dropped = weft_last_error_claim(weft_group_destroy(group));
+    weft_last_error_restore(saved);
+    return dropped;
+}
+
+int weft_fanout_begin(struct weft_fanout *fanout, weft_pool *pool,
+                      const struct weft_fanout_plan *plan) {
+    *fanout = (struct weft_fanout){.plan = *plan,
+                                   .has_spare = true,
+                                   .caller = weft_self()->scope,
+                                   .fp_mode = weft_os_fp_get()};
+    weft_event_init(&fanout->has_more);
+    weft_event_init(&fanout->spare_is_missed);
+    int code = create_group(fanout, pool);
+    if (code != 0)
+        return code;
+    const struct weft_token *token = &fanout->group->set.token;
+    code = weft_token_check(token);
+    if (code == 0 && plan->max_running > 0)
+        code = weft_group_submit(fanout->group, weft_fanout_run, fanout);
+    if (code == WEFT_ECLOSED && weft_token_cause(token))
+        code = weft_token_check(token);
+    if (code != 0)
+        weft_error_release(destroy_group(fanout->group));
+    return code;
+}
+
+int weft_fanout_end(struct weft_fanout *fanout, bool is_complete) {
+    const weft_error *cause = weft_error_keep(weft_token_cause(&fanout->group->set.token));
+    const weft_error *dropped = destroy_group(fanout->group);
+    struct weft_verdict verdict = weft_ledger_close(&fanout->ledger);
+    if (!verdict.error && !is_complete) {
+        const weft_error *reason = cause ? cause : dropped;
+        verdict.error = reason ? weft_error_keep(reason) : weft_error_stock(WEFT_ECANCELED);
+    }
+    weft_error_release(cause);
+    weft_error_release(dropped);
+    return verdict.error ? weft_last_error_set(verdict) : 0;
+}
+
+static const weft_error *claim_error(const char *label, size_t index, int code) {
+    if (code == weft_error_code(weft_last_error()))
+        return weft_last_error_claim(code);
+    if (weft_error_stock(code))
+        code = weft_fail(code, "item %zu of '%s' failed: %s", index, label, weft_strerror(code));
+    else
+        code = weft_fail(code, "item %zu of '%s' failed with code %d", index, label, code);
+    return weft_last_error_claim(code);
+}
+
+/* The gate comes first, as the rest takes time. The cancel comes last, so that no failure which it
+ * causes can be recorded ahead of this one. */
+void weft_fanout_fail(struct weft_fanout *fanout, size_t index, int code, bool is_fatal,
+                      const weft_error **error) {
+    struct weft_set *set = &fanout->group->set;
+    if (is_fatal)
+        weft_fanout_close(fanout, WEFT_FANOUT_CLOSED | WEFT_FANOUT_HALTED);
+    weft_failure failure = {claim_error(set->name, index, code), set->name, index};
+    if (!weft_ledger_record(&fanout->ledger, failure, &set->token) && !error)
+        weft_failure_uncollected(set->pool, failure);
+    if (is_fatal)
+        weft_group_fail(fanout->group, failure.error);
+    if (error)
+        *error = failure.error;
+    else
+        weft_error_release(failure.error);
+}

@@ -1,0 +1,10 @@
+/* The tasks that run a fan-out's items. */
+#ifndef WEFT_FLOW_RUNNER_H
+#define WEFT_FLOW_RUNNER_H
+
+#include "flow/fanout.h"
+
+/* A runner's function. It begins as the fan-out's spare. */
+int weft_fanout_run(void *fanout);
+
+#endif
