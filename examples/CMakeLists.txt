@@ -17,3 +17,9 @@ add_executable(shards
   shards/load.c shards/main.c shards/options.c shards/report.c shards/shard.c shards/store.c
   shards/table.c)
 target_link_libraries(shards PRIVATE examples_common)
+
+add_executable(pages
+  pages/bar.c pages/compress.c pages/convert.c pages/folders.c pages/main.c pages/options.c
+  pages/poppler.c)
+target_compile_definitions(pages PRIVATE _FILE_OFFSET_BITS=64)
+target_link_libraries(pages PRIVATE examples_common ZLIB::ZLIB)

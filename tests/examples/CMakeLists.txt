@@ -16,3 +16,7 @@ add_test(NAME examples_shards
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_shards.py)
 set_tests_properties(examples_shards PROPERTIES TIMEOUT 300
   ENVIRONMENT "SHARDS=$<TARGET_FILE:shards>;SHARDS_LOSSY=$<TARGET_FILE:shards_lossy>")
+
+add_test(NAME examples_pages
+  COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_pages.py)
+set_tests_properties(examples_pages PROPERTIES TIMEOUT 300 ENVIRONMENT PAGES=$<TARGET_FILE:pages>)

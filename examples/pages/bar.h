@@ -1,0 +1,13 @@
+/* A progress bar on standard error, if that is a terminal. */
+#ifndef PAGES_BAR_H
+#define PAGES_BAR_H
+
+#include <stddef.h>
+
+/* It is a map's `progress` callback. */
+void bar_draw(size_t done, size_t total, void *unused);
+
+/* Clears the line for a message. Any thread may. */
+void bar_erase(void);
+
+#endif
