@@ -23,12 +23,12 @@ static bool grow(struct weft_output *output) {
     size_t old_size = old ? old->block_size : 0;
     if (old_size > SIZE_MAX / 2)
         return false;
-    size_t size = WEFT_MAX(2 * old_size, FIRST_CAPTURE);
-    size = WEFT_MIN(size - OVERHEAD, output->limit) + OVERHEAD;
-    struct weft_capture *grown = weft_os_grow_buffer(old, old_size, size);
+    size_t new_size = WEFT_MAX(2 * old_size, FIRST_CAPTURE);
+    new_size = WEFT_MIN(new_size - OVERHEAD, output->limit) + OVERHEAD;
+    struct weft_capture *grown = weft_os_grow_buffer(old, old_size, new_size);
     if (!grown)
         return false;
-    grown->block_size = size;
+    grown->block_size = new_size;
     output->capture = grown;
     return true;
 }
