@@ -55,6 +55,40 @@ START_TEST(a_task_keeps_its_worker_while_its_child_runs) {
 }
 END_TEST
 
+static int run_in_section(void *ready) {
+    return weft_blocking(run_hanging_child, ready);
+}
+
+START_TEST(blocking_mode_or_a_section_runs_more_children_than_workers) {
+    static struct latch ready;
+    weft_pool *pool = POOL(.max_workers = 1);
+    weft_group *group = GROUP(pool, .blocking = _i == 0);
+    for (int i = 0; i < 6; i++)
+        REQUIRE_OK(weft_group_submit(group, _i == 0 ? run_hanging_child : run_in_section, &ready));
+    latch_wait(&ready, 6);
+    weft_group_cancel(group);
+    ck_assert_int_eq(weft_group_destroy(group), WEFT_ECANCELED);
+    ck_assert(has_no_child());
+    REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
+static int fail_once_siblings_run(size_t index, void *ready) {
+    if (index > 0)
+        return run_hanging_child(ready);
+    latch_wait(ready, 3);
+    return weft_process_run(DOES("say", "2", "corrupt", "exit", "3"), NULL, NULL);
+}
+
+START_TEST(one_failed_child_in_a_map_stops_the_others) {
+    static struct latch ready;
+    weft_map_config config = {.blocking = true, .max_running = 4};
+    REQUIRE_ERROR(weft_map(NULL, 600, fail_once_siblings_run, &ready, &config), WEFT_EPROCESS,
+                  "code 3: corrupt");
+    ck_assert(latch_count(&ready) == 3 && has_no_child());
+}
+END_TEST
+
 static long page_faults(void) {
     struct rusage usage;
     REQUIRE_OK(getrusage(RUSAGE_SELF, &usage));
@@ -215,12 +249,14 @@ END_TEST
 Suite *test_suite(void) {
     Suite *suite = SUITE(
         "process host", children_of_concurrent_workers_inherit_no_signal_state_or_descriptor,
-        a_task_keeps_its_worker_while_its_child_runs, a_large_parent_is_not_copied,
+        a_task_keeps_its_worker_while_its_child_runs, one_failed_child_in_a_map_stops_the_others,
+        a_large_parent_is_not_copied,
         running_out_of_descriptors_at_any_step_is_clear_and_leaks_none,
         more_children_than_descriptors_fail_clearly_and_the_rest_can_be_stopped,
         signals_that_interrupt_the_wait_change_nothing, without_pidfds_an_end_is_still_noticed);
     suite_add_loop(suite, the_standard_descriptors_may_be_closed, 8);
-    suite_add_loop(suite, with_sigchld_ignored_nothing_is_started, 2);
+    SUITE_ADD_LOOPS(suite, 2, blocking_mode_or_a_section_runs_more_children_than_workers,
+                    with_sigchld_ignored_nothing_is_started);
 #ifdef WEFT_BACKEND_LINUX
     suite_add_loop(suite, with_a_pidfd_the_wait_has_no_periodic_wake_ups, 1);
 #endif
