@@ -451,11 +451,13 @@ Suite *test_suite(void) {
         a_thread_that_reads_stdin_does_not_hold_up_the_end, the_bound_ends_a_cleanup_that_hangs,
         an_echo_does_not_cut_the_cleanup_short, a_quiet_end_leaves_nothing,
         a_signal_that_the_program_blocks_is_caught, a_blocked_read_is_interrupted,
-        a_signal_that_races_with_the_end_is_not_lost,
         a_forked_child_dies_of_it_and_the_parent_goes_on,
         a_forked_child_does_not_inherit_the_signal, bad_arguments_and_a_second_begin_are_refused);
     SUITE_ADD_LOOPS(suite, COUNT_OF(numbers), a_signal_cancels_the_work_and_then_ends_the_process,
                     a_second_signal_ends_a_cleanup_that_hangs, an_ignored_signal_stays_ignored);
     SUITE_ADD_LOOPS(suite, ENDINGS, no_child_outlives_the_process);
+    /* ThreadSanitizer drops a signal whose action is reset while it is being delivered. */
+    if (!UNDER_TSAN)
+        suite_add_loop(suite, a_signal_that_races_with_the_end_is_not_lost, 1);
     return suite;
 }
