@@ -86,12 +86,11 @@ int convert(weft_pool *pool, struct conversion *conversion) {
     code = weft_map(pool, count, convert_page, conversion, &config);
     bar_erase();
 
-    const weft_error *first_failure = code != 0 ? weft_last_error() : NULL;
-    if (code == 0 || conversion->keep_going) {
-        code = weft_token_check(conversion->token);
-        if (code == 0)
-            code = publish(conversion, config.errors, first_failure);
-    }
+    /* The token is canceled a moment after the signal, so the map may not have seen it. */
+    if (weft_interrupt_signal() != 0)
+        code = weft_fail(WEFT_ECANCELED, "interrupted");
+    else if (code == 0 || conversion->keep_going)
+        code = publish(conversion, config.errors, code != 0 ? weft_last_error() : NULL);
     for (size_t i = 0; i < count; i++)
         weft_error_release(config.errors[i]);
     free(config.errors);

@@ -24,8 +24,10 @@ static int convert_file(weft_pool *pool, const struct options *options, weft_tok
     return code;
 }
 
+/* A child that is just starting gets our Ctrl-C too, and its failure is not the cause. */
 static void print_error(void) {
-    fprintf(stderr, "pages: %s\n", weft_error_message(weft_last_error()));
+    fprintf(stderr, "pages: %s\n",
+            weft_interrupt_signal() != 0 ? "interrupted" : weft_error_message(weft_last_error()));
 }
 
 int main(int argc, char **argv) {

@@ -17,6 +17,11 @@ static int run(const char *const argv[], weft_token *token, weft_process_result 
     return code;
 }
 
+/* One fault makes poppler print many lines, of which the first says most. */
+static int first_line_length(const char *text) {
+    return (int)strcspn(text, "\n");
+}
+
 /* ---- Counting the pages ---- */
 
 /* The title and other texts are printed as they are, newlines and NULs too, and most come before
@@ -37,11 +42,13 @@ static size_t find_page_count(const char *report, size_t size) {
 static int count_pages(struct pdf *pdf, const char *name, weft_token *token) {
     weft_process_result result;
     int code = run((const char *[]){"pdfinfo", pdf->path, NULL}, token, &result);
-    if (code == WEFT_EPROCESS && strstr(result.err, "Incorrect password") != NULL)
+    if (code == WEFT_EPROCESS && strstr(result.err, "Incorrect password") != NULL) {
         code = weft_fail(STATUS_NOT_A_PDF, "%s is encrypted, and needs a password", name);
-    else if (code == WEFT_EPROCESS)
-        code = weft_fail(STATUS_NOT_A_PDF, "%s is not a PDF, or is damaged: %s", name,
-                         weft_error_message(weft_last_error()));
+    } else if (code == WEFT_EPROCESS) {
+        const char *why = result.err_size > 0 ? result.err : weft_error_message(weft_last_error());
+        code = weft_fail(STATUS_NOT_A_PDF, "%s is not a PDF, or is damaged: %.*s", name,
+                         first_line_length(why), why);
+    }
     pdf->page_count = find_page_count(result.out, result.out_size);
     if (code == 0 && pdf->page_count == 0)
         code = weft_fail(STATUS_NOT_A_PDF, "pdfinfo finds no pages in %s", name);
@@ -90,7 +97,7 @@ static int check_image(size_t page, const char *image, const char *complaints) {
         return weft_fail(STATUS_STORAGE, "page %zu: %s is cut short; is the disk full?", page,
                          image);
 
-    int length = (int)strcspn(complaints, "\n");
+    int length = first_line_length(complaints);
     if (pixels == 1 && length > 0)
         return weft_fail(STATUS_NO_IMAGE, "page %zu: pdftoppm drew nothing: %.*s", page, length,
                          complaints);

@@ -262,7 +262,7 @@ class FailingPages(Case):
 class BadInput(Case):
     def test_files_that_are_no_pdf(self) -> None:
         for content, message in [
-            (b"Pages: 3\n", "in.pdf is not a PDF"),
+            (b"Pages: 3\n", r"in.pdf is not a PDF[^\n]*\n\Z"),
             (make_pdf(3)[:100], "in.pdf is not a PDF, or is damaged"),
             (make_pdf(0), "page count 0"),
             (b"", "in.pdf is empty"),
@@ -326,7 +326,7 @@ class Interrupts(Case):
                     process = self.start(*flags)
                     self.await_arrivals(2)
                     os.killpg(process.pid, number)
-                    self.assert_fails(process, -number, rf"interrupted by {number.name}\n\Z")
+                    self.assert_fails(process, -number, r"interrupted\n\Z")
                     self.assertEqual(max(self.started().values()), 4)
 
     def test_after_a_failure_with_keep_going(self) -> None:
@@ -335,6 +335,10 @@ class Interrupts(Case):
         self.await_arrivals(1)
         os.killpg(process.pid, signal.SIGINT)
         self.assert_fails(process, -signal.SIGINT, "interrupted")
+
+    def test_a_signal_that_reaches_a_renderer_too(self) -> None:
+        self.wrap("[ $page = 6 ] && kill -TERM $PPID $$")
+        self.assert_fails(self.start("-j1", "-k"), -signal.SIGTERM, r"interrupted\n\Z")
 
     def test_while_counting_pages(self) -> None:
         self.wrap("hold", program="pdfinfo")
