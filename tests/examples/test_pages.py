@@ -147,6 +147,7 @@ class Success(Case):
         self.wrap("hold")
         process = self.start("-j", str(jobs))
         self.await_arrivals(jobs)
+        self.assertFalse(select.select([self.arrivals], [], [], 0.3)[0], "one too many runs")
         self.release(1)
         self.await_arrivals(1)
         self.assertEqual(sorted(self.started().values()), list(range(1, jobs + 2)))
