@@ -12,9 +12,11 @@
  * cancellation do the same. When the call returns, for any reason, no item is running.
  *
  * Items have the calling task's context, priority and floating-point mode. They run on the pool's
- * threads, never on an outside caller, in a few tasks that give way to other work between items.
- * So a pause holds them up, a shutdown drops the rest, and a pool that is closed or full refuses
- * the map as it would one submit. */
+ * threads, in a few tasks that give way to other work between items. So a pause holds them up, a
+ * shutdown drops the rest, and after a close they finish on the threads that they have. A pool that
+ * is closed or full treats the map as it would one submit: only under WEFT_FULL_RUN_ON_CALLER does
+ * an outside caller run items, and WEFT_FULL_DISCARD_OLDEST can drop the rest of a map while none
+ * of it is running. */
 #ifndef WEFT_MAP_H
 #define WEFT_MAP_H
 
@@ -33,7 +35,7 @@ typedef struct {
     weft_token *token;
     weft_duration timeout; /* none; for the whole map */
     /* Called on the calling thread as items succeed, with `done` = 1, 2, 3 and so on, and the map's
-     * `arg`. Items do not wait for it. */
+     * `arg`. Items do not wait for it, and it is late if that thread has to run items itself. */
     void (*progress)(size_t done, size_t total, void *arg);
     /* Room for `count` outcomes, by index: NULL if the item succeeded, its error if it failed, and
      * WEFT_ECANCELED's if it never started. All are set whatever the call returns. Release each. */

@@ -20,6 +20,7 @@ static int create_group(struct weft_fanout *fanout, weft_pool *pool) {
     const struct weft_scope *caller = fanout->caller;
     weft_token *inherited = caller && caller->token != &pool->set.token ? caller->token : NULL;
     weft_group_config config = {.name = plan->label || !caller ? plan->label : caller->name,
+                                .done = weft_fanout_runner_done,
                                 .max_running = plan->blocking ? plan->max_running : 0,
                                 .token = inherited ? inherited : plan->token,
                                 .priority = caller && caller->pool == pool ? caller->priority : 0,

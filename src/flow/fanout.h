@@ -35,7 +35,7 @@ struct weft_fanout { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     weft_group *group;
     struct weft_fanout_plan plan;
 
-    WEFT_OWN_LINE WEFT_ATOMIC(size_t) cursor; /* the steps' own, from 0; it rises with each item */
+    WEFT_OWN_LINE weft_atomic_u64 cursor; /* the steps' own, from 0; it rises with each item */
 
     WEFT_OWN_LINE struct weft_lock lock;
     weft_atomic_u32 working; /* runners, but for the spare; written under the lock */

@@ -12,9 +12,13 @@ enum {
 
 enum { CALLER_LISTENS = 1, ONE_SUCCESS = 2 };
 
+/* Beyond any index that a map could reach, and far from the wrap. */
+#define PAST_THE_END (UINT64_C(1) << 63)
+
 struct map { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     struct weft_fanout fanout;
     size_t count;
+    uint64_t end; /* the count, but at most PAST_THE_END */
     weft_item_fn fn;
     void *arg;
     weft_map_config config;
@@ -29,14 +33,18 @@ static void count_success(struct map *map) {
 
 static bool run_item(struct weft_fanout *fanout) {
     struct map *map = WEFT_CONTAINER(fanout, struct map, fanout);
-    size_t index = weft_fetch_add(&fanout->cursor, 1, RELAXED);
-    if (WEFT_UNLIKELY(index >= map->count))
-        return false;
-    if (WEFT_UNLIKELY(index + 1 == map->count))
+    uint64_t taken = weft_fetch_add(&fanout->cursor, 1, RELAXED);
+    if (WEFT_UNLIKELY(taken + 1 >= map->end)) {
         weft_fanout_close(fanout, WEFT_FANOUT_CLOSED);
+        if (taken >= map->end)
+            return false;
+    }
+    size_t index = (size_t)taken;
     int code = map->fn(index, map->arg);
     const weft_error **error = map->config.errors ? &map->config.errors[index] : NULL;
     if (WEFT_UNLIKELY(code != 0)) {
+        if (!map->config.keep_going) /* stops the runners that have passed the gate already */
+            weft_store(&fanout->cursor, PAST_THE_END, RELAXED);
         weft_fanout_fail(fanout, index, code, !map->config.keep_going, error);
         return true;
     }
@@ -78,7 +86,7 @@ static void report_until_quiet(struct map *map) {
 
 int weft_map_sized(weft_pool *pool, size_t count, weft_item_fn fn, void *arg,
                    const weft_map_config *given, size_t given_size) {
-    struct map map = {.count = count, .fn = fn, .arg = arg};
+    struct map map = {.count = count, .end = WEFT_MIN(count, PAST_THE_END), .fn = fn, .arg = arg};
     const weft_map_config *config = &map.config;
     weft_copy_struct(&map.config, sizeof map.config, given, given_size);
     const weft_error *not_started = weft_error_stock(WEFT_ECANCELED);

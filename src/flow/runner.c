@@ -12,7 +12,8 @@ enum {
     SLICE = WEFT_TUNED(100000, 2000), /* a runner looks around this often */
     PROBE = WEFT_TUNED(2000, 300),    /* and watches the others for this long */
     SHORT_ITEM = 2000,
-    FIRST_NAP = 25000
+    FIRST_NAP = 25000,
+    PATIENCE = WEFT_TUNED(10000000, 50000) /* of an idle spare whose thread may be needed */
 };
 enum { SHORT_ITEMS_PER_CLOCK_READ = WEFT_TUNED(16, 2) };
 
@@ -58,6 +59,17 @@ static unsigned count_working(struct weft_fanout *fanout, int change) {
     return working;
 }
 
+static void lose_spare(struct weft_fanout *fanout) {
+    weft_lock(&fanout->lock);
+    fanout->has_spare = false;
+    weft_unlock(&fanout->lock);
+}
+
+void weft_fanout_runner_done(void *fanout, const weft_outcome *outcome) {
+    if (!outcome->ran)
+        lose_spare(fanout);
+}
+
 /* By a working runner, or by the spare as it becomes one. */
 static void recruit(struct weft_fanout *fanout, bool was_spare) {
     weft_lock(&fanout->lock);
@@ -66,11 +78,8 @@ static void recruit(struct weft_fanout *fanout, bool was_spare) {
     if (is_needed || was_spare)
         fanout->has_spare = is_needed;
     weft_unlock(&fanout->lock);
-    if (!is_needed || submit_spare(fanout))
-        return;
-    weft_lock(&fanout->lock);
-    fanout->has_spare = false;
-    weft_unlock(&fanout->lock);
+    if (is_needed && !submit_spare(fanout))
+        lose_spare(fanout);
 }
 
 /* True if the runner is now the spare, and false if it is not needed. */
@@ -92,11 +101,11 @@ static bool stop_working(struct weft_fanout *fanout) {
 static bool others_keep_up(struct weft_fanout *fanout, unsigned others) {
     if (others == 0 || pool_of(fanout)->cpu_count == 1)
         return false;
-    size_t before = weft_load(&fanout->cursor, RELAXED);
+    uint64_t before = weft_load(&fanout->cursor, RELAXED);
     weft_instant began = weft_os_now();
     weft_spin_pause(PROBE);
-    size_t moves = weft_load(&fanout->cursor, RELAXED) - before;
-    return (weft_duration)moves * fanout->plan.tiny_move > (weft_os_now() - began) * others;
+    uint64_t moves = weft_load(&fanout->cursor, RELAXED) - before;
+    return moves > (uint64_t)((weft_os_now() - began) * others / fanout->plan.tiny_move);
 }
 
 static bool spare_is_missed(void *arg, bool thorough) {
@@ -117,7 +126,8 @@ static bool has_item_or_is_missed(void *fanout, bool thorough) {
     return has_item(fanout) || spare_is_missed(fanout, thorough);
 }
 
-/* Returns when it should work, or the gate is closed. True if that took a wait. */
+/* Returns when it should work, or the gate is closed. True if it should go back to the queue
+ * instead: the pool has been paused meanwhile, or may need this thread for what the item awaits. */
 static bool stand_by(struct weft_fanout *fanout) {
     struct weft_wait wait = {.pool = pool_of(fanout), .arg = fanout};
     weft_duration nap = FIRST_NAP;
@@ -129,12 +139,14 @@ static bool stand_by(struct weft_fanout *fanout) {
         weft_wait(&wait, nap);
         nap = WEFT_MIN(2 * nap, WEFT_LONGEST_DOZE);
     }
-    if (is_closed(fanout) || has_item(fanout))
-        return has_waited;
-    wait.event = &fanout->has_more;
-    wait.is_over = has_item_or_is_missed;
-    weft_wait(&wait, WEFT_FOREVER);
-    return true;
+    if (!is_closed(fanout) && !has_item(fanout)) {
+        wait.event = &fanout->has_more;
+        wait.is_over = has_item_or_is_missed;
+        if (!weft_wait_until_needed(&wait) && !weft_wait(&wait, PATIENCE))
+            return true;
+        has_waited = true;
+    }
+    return has_waited && is_paused(fanout);
 }
 
 /* ---- Working ---- */
@@ -144,7 +156,8 @@ static bool must_give_way(struct weft_fanout *fanout) {
     struct weft_level *level = fanout->group->level;
     weft_pool *pool = level->pool;
     if (fanout->plan.blocking)
-        return weft_load(&pool->shortage, RELAXED) && weft_errands_are_listed(pool);
+        return weft_errands_are_listed(pool) &&
+               (weft_errands_are_at_cap(pool) || weft_load(&pool->shortage, RELAXED));
     if (weft_station_is_guest(weft_self()->station))
         return false; /* it has nobody's place */
     if (pool->config.aging)
@@ -182,7 +195,7 @@ static bool work(struct weft_fanout *fanout) {
 static void serve(struct weft_fanout *fanout) {
     for (bool gives_way = false; !is_closed(fanout);) {
         if (!gives_way)
-            gives_way = stand_by(fanout) && is_paused(fanout);
+            gives_way = stand_by(fanout);
         if (is_closed(fanout) || (gives_way && submit_spare(fanout)))
             return;
         recruit(fanout, true);

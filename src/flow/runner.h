@@ -7,4 +7,7 @@
 /* A runner's function. It begins as the fan-out's spare. */
 int weft_fanout_run(void *fanout);
 
+/* Its hook. A full pool may discard the spare, which a working runner then replaces. */
+void weft_fanout_runner_done(void *fanout, const weft_outcome *outcome);
+
 #endif

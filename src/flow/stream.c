@@ -26,21 +26,21 @@ struct stream { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     struct slot *ring;
     size_t ring_size; /* a power of two, no less than the window */
     bool input_has_ended;
-    WEFT_OWN_LINE WEFT_ATOMIC(size_t) released;
+    WEFT_OWN_LINE weft_atomic_u64 released;
 };
 
 static struct stream *stream_of(struct weft_fanout *fanout) {
     return WEFT_CONTAINER(fanout, struct stream, fanout);
 }
 
-static struct slot *slot_of(const struct stream *stream, size_t index) {
+static struct slot *slot_of(const struct stream *stream, uint64_t index) {
     return &stream->ring[index & (stream->ring_size - 1)];
 }
 
 /* ---- Reading. The stores that can make this true are SEQ_CST; see event.h. ---- */
 
-static bool can_read_at(struct stream *stream, size_t cursor) {
-    size_t in_flight = (cursor - ONE_ITEM * weft_load(&stream->released, SEQ_CST)) / ONE_ITEM;
+static bool can_read_at(struct stream *stream, uint64_t cursor) {
+    uint64_t in_flight = cursor / ONE_ITEM - weft_load(&stream->released, SEQ_CST);
     return !(cursor & READING) && in_flight < stream->config.window;
 }
 
@@ -48,7 +48,7 @@ static bool can_read(struct weft_fanout *fanout) {
     return can_read_at(stream_of(fanout), weft_load(&fanout->cursor, SEQ_CST));
 }
 
-static bool take_source(struct stream *stream, size_t *cursor) {
+static bool take_source(struct stream *stream, uint64_t *cursor) {
     struct weft_fanout *fanout = &stream->fanout;
     for (int spins = 0; spins <= SPINS_FOR_ITEM; spins++, weft_os_relax()) {
         *cursor = weft_load(&fanout->cursor, RELAXED);
@@ -60,9 +60,9 @@ static bool take_source(struct stream *stream, size_t *cursor) {
 }
 
 /* False if there is no item. After its last call the source stays in use, for good. */
-static bool read_item(struct stream *stream, size_t *index) {
+static bool read_item(struct stream *stream, uint64_t *index) {
     struct weft_fanout *fanout = &stream->fanout;
-    size_t cursor;
+    uint64_t cursor;
     if (!take_source(stream, &cursor))
         return false;
     *index = cursor / ONE_ITEM;
@@ -76,7 +76,7 @@ static bool read_item(struct stream *stream, size_t *index) {
         stream->input_has_ended = true;
         weft_fanout_close(fanout, WEFT_FANOUT_CLOSED);
     } else {
-        weft_fanout_fail(fanout, *index, code, true, NULL);
+        weft_fanout_fail(fanout, (size_t)*index, code, true, NULL);
     }
     weft_fanout_forget_error();
     return code == 0;
@@ -85,29 +85,29 @@ static bool read_item(struct stream *stream, size_t *index) {
 /* ---- Working and sinking ---- */
 
 /* False if the stream has stopped, or the stage has failed. */
-static inline bool run_stage(struct stream *stream, weft_stage_fn stage, size_t index,
+static inline bool run_stage(struct stream *stream, weft_stage_fn stage, uint64_t index,
                              bool failure_is_fatal) {
     if (!weft_fanout_passes(&stream->fanout, WEFT_FANOUT_HALTED))
         return false;
     int code = stage(slot_of(stream, index)->item, stream->arg);
     if (WEFT_UNLIKELY(code != 0))
-        weft_fanout_fail(&stream->fanout, index, code, failure_is_fatal, NULL);
+        weft_fanout_fail(&stream->fanout, (size_t)index, code, failure_is_fatal, NULL);
     weft_fanout_forget_error();
     return code == 0;
 }
 
-static void release_item(struct stream *stream, size_t index) {
+static void release_item(struct stream *stream, uint64_t index) {
     if (!stream->config.release)
         return;
     stream->config.release(slot_of(stream, index)->item, stream->arg);
     weft_fanout_forget_error();
 }
 
-static bool is_second_to_mark(struct stream *stream, size_t index, enum slot_state mark) {
+static bool is_second_to_mark(struct stream *stream, uint64_t index, enum slot_state mark) {
     return weft_exchange(&slot_of(stream, index)->state, mark, ACQ_REL) != UNMARKED;
 }
 
-static void sink_from(struct stream *stream, size_t index) {
+static void sink_from(struct stream *stream, uint64_t index) {
     do {
         struct slot *slot = slot_of(stream, index);
         bool goes_on = slot->has_failed ? weft_fanout_passes(&stream->fanout, WEFT_FANOUT_HALTED)
@@ -123,7 +123,7 @@ static void sink_from(struct stream *stream, size_t index) {
 
 static bool run_item(struct weft_fanout *fanout) {
     struct stream *stream = stream_of(fanout);
-    size_t index;
+    uint64_t index;
     if (!read_item(stream, &index))
         return false;
     slot_of(stream, index)->has_failed =
@@ -154,13 +154,13 @@ static int make_ring(struct stream *stream, unsigned max_running) {
 static int finish(struct stream *stream) {
     struct weft_fanout *fanout = &stream->fanout;
     weft_group_await_quiet(fanout->group, WEFT_FOREVER, false);
-    size_t index = weft_load(&stream->released, RELAXED);
-    size_t left = (weft_load(&fanout->cursor, RELAXED) - ONE_ITEM * index) / ONE_ITEM;
+    uint64_t released = weft_load(&stream->released, RELAXED);
+    uint64_t read = weft_load(&fanout->cursor, RELAXED) / ONE_ITEM;
     struct weft_verdict saved = weft_last_error_take();
-    for (size_t i = 0; i < left; i++)
-        release_item(stream, index + i);
+    for (uint64_t index = released; index < read; index++)
+        release_item(stream, index);
     weft_last_error_restore(saved);
-    return weft_fanout_end(fanout, stream->input_has_ended && left == 0);
+    return weft_fanout_end(fanout, stream->input_has_ended && released == read);
 }
 
 int weft_stream_sized(weft_pool *pool, weft_source_fn source, weft_stage_fn work,
