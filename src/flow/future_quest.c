@@ -1,5 +1,6 @@
 /* A task's wait for a future: finding the tasks that it needs, and running them. See futures.md. */
 #include "flow/future.h"
+#include "sched/errand.h"
 #include "sched/wait.h"
 #include "sched/workers.h"
 
@@ -270,6 +271,8 @@ static bool read_news(struct quest *quest) {
 /* Whether no thread but the caller could run its pool's tasks. */
 static bool is_last_resort(void) {
     weft_pool *pool = weft_self()->station->pool;
+    if (weft_errands_are_held_at_cap(pool)) /* their threads may all be waiting for the caller */
+        return true;
     unsigned most = pool->config.max_threads;
     if (weft_load(&pool->shortage, RELAXED) == WEFT_THREAD_REFUSED) { /* a waiter polls then */
         weft_lock(&pool->lock);

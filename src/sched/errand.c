@@ -24,18 +24,29 @@ static void unlist(weft_group *group) {
 }
 
 void weft_errands_call(weft_pool *pool) {
-    if (!weft_errands_are_listed(pool) || (weft_pool_flags(pool) & WEFT_PAUSED))
+    if (!weft_errands_are_listed(pool))
         return;
-    if (weft_errands_are_at_cap(pool) || weft_searching(weft_activity(pool)) == 0)
+    if (weft_pool_flags(pool) & WEFT_PAUSED)
+        weft_workers_notify_if_work(pool); /* its group may be finishing */
+    else
         weft_workers_add_for_errand(pool);
 }
 
-/* NULL if none is due. The worker `had_one` before. */
+/* If no stand-in can start, this worker's place is empty for as long as it runs errands. */
+static bool is_missed(weft_pool *pool) {
+    return weft_load(&pool->shortage, RELAXED) &&
+           weft_pool_needs_searcher(pool, weft_activity(pool)) &&
+           weft_pool_has_work(pool, WEFT_SERVES_ALL, true);
+}
+
+/* NULL if none is due, or CPU work comes first. The worker `had_one` before. */
 static weft_group *take_next(weft_pool *pool, bool had_one) {
+    bool may_take = !had_one || !is_missed(pool);
     weft_lock(&pool->lock);
     if (had_one)
         weft_fetch_sub(&pool->errands_under_way, 1, RELAXED);
-    weft_group *group = weft_errands_are_due(pool) ? group_at(pool->errands.first) : NULL;
+    weft_group *group =
+        may_take && weft_errands_are_due(pool) ? group_at(pool->errands.first) : NULL;
     if (group) {
         unlist(group);
         weft_fetch_add(&pool->errands_under_way, 1, RELAXED);
@@ -60,6 +71,7 @@ void weft_errands_run(struct weft_station *station) {
         weft_frame_leave(&runner.frame);
     }
     weft_unblock(station, false);
+    weft_errands_call(pool); /* for any that it has left */
 }
 
 bool weft_errands_take(struct weft_level *level, struct weft_claim *claim) {

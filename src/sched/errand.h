@@ -15,6 +15,10 @@ static inline bool weft_errands_are_at_cap(weft_pool *pool) {
     return weft_load(&pool->errands_under_way, RELAXED) >= WEFT_MAX(spare, 1);
 }
 
+static inline bool weft_errands_are_held_at_cap(weft_pool *pool) {
+    return weft_errands_are_listed(pool) && weft_errands_are_at_cap(pool);
+}
+
 /* Whether a worker could take one now. */
 static inline bool weft_errands_are_due(weft_pool *pool) {
     return weft_errands_are_listed(pool) && !(weft_pool_flags(pool) & WEFT_PAUSED) &&
@@ -28,7 +32,7 @@ void weft_errands_add(weft_group *group);
  * describes. */
 void weft_errands_call(weft_pool *pool);
 
-/* By a running worker, between tasks: runs them until none is due. */
+/* By a running worker, between tasks: runs them until none is due, or CPU work needs its thread. */
 void weft_errands_run(struct weft_station *station);
 
 /* Takes the level's first, for a caller that only discards. False if there is none. */

@@ -104,7 +104,7 @@ static void requeue(struct weft_terms *terms) {
     } else {
         weft_level_post(level, &terms->shelved);
     }
-    if (is_errand && !(weft_pool_flags(level->pool) & WEFT_PAUSED))
+    if (is_errand)
         weft_errands_call(level->pool);
     else
         weft_workers_notify(level->pool);

@@ -65,7 +65,8 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     weft_atomic_u32 stout_count;
     struct weft_list stout;
 
-    /* Only nudged: the last of max_threads blocks, a shortage begins, or a pause does. */
+    /* Only nudged: the last of max_threads blocks, a shortage or a pause begins, or an errand is
+     * held at the cap. */
     struct weft_token stall;
 
     weft_atomic_u32 restarts;

@@ -270,7 +270,7 @@ static WEFT_ALWAYS_INLINE int submit_to_group(const struct weft_submission *subm
         code = queue_in_group(submission, station);
         if (code != 0)
             count_submitted(group->level, station, -count);
-        else if (WEFT_UNLIKELY(group->is_blocking) && !(weft_pool_flags(pool) & WEFT_PAUSED))
+        else if (WEFT_UNLIKELY(group->is_blocking))
             weft_errands_call(pool);
         else
             find_worker(pool);

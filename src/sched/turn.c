@@ -107,7 +107,11 @@ static WEFT_ALWAYS_INLINE weft_group *carry_out(weft_group *group, enum fate fat
     return next;
 }
 
+/* Other submitters rely on the turn before it is listed, so a hold keeps the pool from looking
+ * quiet until then. */
 void weft_turn_summon(weft_group *group) {
+    weft_pool *pool = group->set.pool;
+    weft_pool_hold(pool);
     weft_lock(&group->fifo.lock);
     bool is_new = !weft_turn_exists(group);
     if (is_new) {
@@ -117,6 +121,7 @@ void weft_turn_summon(weft_group *group) {
     enum fate fate = is_new || group->turn_waits ? decide(group) : STAYS;
     weft_unlock(&group->fifo.lock);
     carry_out(group, fate, LOOKS_NEXT);
+    weft_pool_unhold(pool);
 }
 
 /* ---- Discarding. A serial group's hooks must wait for the task that is running. ---- */

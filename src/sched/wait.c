@@ -101,7 +101,7 @@ bool weft_wait(const struct weft_wait *wait, weft_duration timeout) {
 
 static bool needs_waiters(weft_pool *pool) {
     return (weft_pool_flags(pool) & WEFT_PAUSED) || weft_load(&pool->shortage, SEQ_CST) ||
-           (weft_errands_are_listed(pool) && weft_errands_are_at_cap(pool));
+           weft_errands_are_held_at_cap(pool);
 }
 
 struct reluctance {

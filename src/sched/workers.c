@@ -200,6 +200,7 @@ void weft_workers_add_for_errand(weft_pool *pool) {
     weft_lock(&pool->lock);
     if (pool->errands.first && weft_errands_are_at_cap(pool)) {
         weft_unlock(&pool->lock);
+        weft_token_nudge(&pool->stall); /* news or not: the shortage may be an old one */
         report_shortage(pool, WEFT_AT_THREAD_CAP, 0);
         return;
     }
