@@ -1,6 +1,6 @@
 /* Programs built against other versions of the headers pass structs of other sizes. Here the
  * fields beyond the given size hold values that would show if they were read. */
-#include "support/fixtures.h"
+#include "flow/fanouts.h"
 
 #include <string.h>
 
@@ -77,6 +77,34 @@ START_TEST(a_smaller_loop_config_gets_defaults) {
                                        &config, size),
                      0);
     REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
+START_TEST(smaller_map_and_stream_configs_get_defaults) {
+    weft_map_config map = {.label = "old map", .timeout = -1};
+    weft_stream_config stream = {.label = "old stream", .timeout = -1, .window = SIZE_MAX};
+    struct fanout *failing = FANOUT(0, NULL, 1, fail_plainly, NULL, 0);
+    REQUIRE_EQ(weft_map_sized(NULL, 1, failing->fn, failing->arg, &map,
+                              offsetof(weft_map_config, timeout)),
+               TASK_FAILURE);
+    ck_assert_str_eq(weft_failure_at(0)->label, "old map");
+    REQUIRE_EQ(weft_stream_sized(NULL, give_index, work_on_index, sink_index, failing, &stream,
+                                 offsetof(weft_stream_config, timeout)),
+               TASK_FAILURE);
+    ck_assert_str_eq(weft_failure_at(0)->label, "old stream");
+}
+END_TEST
+
+START_TEST(an_older_group_is_not_blocking) {
+    struct gate gate = {0};
+    struct target to = {POOL(.max_workers = 1), NULL};
+    REQUIRE_OK(weft_group_create_sized(&to.group, to.pool, &(weft_group_config){.blocking = true},
+                                       offsetof(weft_group_config, blocking)));
+    REQUIRE_OK(target_submit(to, stop_at_gate, &gate));
+    latch_wait(&gate.entered, 1);
+    ck_assert_uint_eq(stats_of(to.pool).blocked_workers, 0);
+    open_gate(&gate);
+    REQUIRE_OK(target_destroy(to));
 }
 END_TEST
 
@@ -161,5 +189,6 @@ Suite *test_suite(void) {
                  a_larger_pool_config_with_its_new_fields_unset_is_accepted,
                  smaller_group_and_task_configs_get_defaults, a_smaller_loop_config_gets_defaults,
                  a_smaller_error_config_gets_defaults, stats_fill_exactly_the_size_given,
-                 older_configs_have_no_levels_and_no_limits, metrics_fill_exactly_the_size_given);
+                 older_configs_have_no_levels_and_no_limits, metrics_fill_exactly_the_size_given,
+                 smaller_map_and_stream_configs_get_defaults, an_older_group_is_not_blocking);
 }

@@ -1,6 +1,6 @@
 /* Promise 7, as it concerns the whole process: fork(), exit and silence. */
 #define _POSIX_C_SOURCE 200809L
-#include "support/fixtures.h"
+#include "flow/fanouts.h"
 
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -23,6 +23,9 @@ static int use_inherited(void *unused) {
     REQUIRE_EQ(weft_pool_workers(pool), 0);
     REQUIRE_EQ(weft_run(pool, never_runs, unused), WEFT_EFORKED);
     REQUIRE_EQ(weft_for(pool, 10, skip_range, unused), WEFT_EFORKED);
+    for (int form = 0; form < FORMS; form++)
+        REQUIRE_ERROR(fan_out(FANOUT(form, pool, 10, never_runs, unused, 0)), WEFT_EFORKED, "");
+    REQUIRE_OK(weft_blocking(do_nothing, unused));
     weft_pool_pause(pool);
     weft_pool_resume(pool);
 
@@ -97,7 +100,7 @@ static int fork_in_task(void *unused) {
 
 START_TEST(a_task_may_fork_the_process) {
     pool = POOL(.max_workers = 1);
-    group = group_in(pool);
+    group = GROUP(pool, .blocking = _i);
     REQUIRE_OK(weft_group_submit(group, fork_in_task, NULL));
     REQUIRE_OK(weft_group_wait(group));
     destroy_pool_and_group();
@@ -182,8 +185,8 @@ END_TEST
 
 Suite *test_suite(void) {
     Suite *suite = SUITE("process", a_child_is_refused_old_pools_and_can_make_new_ones,
-                         a_task_may_fork_the_process, nothing_is_printed_without_a_logger);
-    suite_add_loop(suite, exit_joins_nothing, 2);
+                         nothing_is_printed_without_a_logger);
+    SUITE_ADD_LOOPS(suite, 2, a_task_may_fork_the_process, exit_joins_nothing);
     /* A sanitizer's own allocator can be left locked in the child. */
     if (!UNDER_SANITIZER)
         suite_add_loop(suite, a_fork_at_any_moment_hangs_neither_side, 1);

@@ -1,6 +1,6 @@
 /* A correct program, built with ThreadSanitizer against a library that is not. All its data is
  * plain, and only Weft orders the accesses: latches would hide a missing annotation. */
-#include "support/fixtures.h"
+#include "flow/fanouts.h"
 
 #include <stdlib.h>
 
@@ -107,6 +107,55 @@ START_TEST(forks_and_loops_are_ordered) {
 }
 END_TEST
 
+static int increment_at(size_t index, void *unused) {
+    return increment_range(index, index + 1, unused);
+}
+
+static int increment_in_section(size_t index, void *unused) {
+    (void)unused;
+    return weft_blocking(increment, &items[index]);
+}
+
+START_TEST(maps_streams_and_sections_are_ordered) {
+    weft_pool *pool = POOL(.max_workers = 3);
+    struct fanout fanout = {_i, pool, ITEMS, .with.max_running = 3};
+    for (int round = 0; round < 6; round++) {
+        fanout.fn = round % 2 ? increment_in_section : increment_at;
+        REQUIRE_OK(fan_out(&fanout));
+        REQUIRE_OK(weft_run(pool, fan_out, &fanout));
+        require_items(2);
+    }
+    ck_assert_int_eq(weft_pool_destroy(pool), 0);
+}
+END_TEST
+
+static int give_item(void **item, void *given) {
+    if (*(size_t *)given == ITEMS)
+        return WEFT_EEMPTY;
+    *item = &items[(*(size_t *)given)++];
+    return increment(*item);
+}
+
+static int work_on_item(void *item, void *unused) {
+    (void)unused;
+    return increment_slice(&(struct slice){item, 1});
+}
+
+static void release_item(void *item, void *unused) {
+    work_on_item(item, unused);
+}
+
+START_TEST(each_stage_of_a_stream_sees_the_one_before) {
+    weft_pool *pool = POOL(.max_workers = 3);
+    weft_stream_config config = {.release = release_item};
+    for (int round = 0; round < 5; round++) {
+        REQUIRE_OK(weft_stream(pool, give_item, work_on_item, work_on_item, &(size_t){0}, &config));
+        require_items(4);
+    }
+    ck_assert_int_eq(weft_pool_destroy(pool), 0);
+}
+END_TEST
+
 static int fail_with_payload(void *unused) {
     (void)unused;
     int *payload = malloc(sizeof *payload);
@@ -161,8 +210,10 @@ START_TEST(the_default_pool_leaks_no_thread) {
 END_TEST
 
 Suite *test_suite(void) {
-    Suite *suite = SUITE("ThreadSanitizer user", the_default_pool_leaks_no_thread,
-                         forks_and_loops_are_ordered, errors_are_ordered);
+    Suite *suite =
+        SUITE("ThreadSanitizer user", the_default_pool_leaks_no_thread, forks_and_loops_are_ordered,
+              errors_are_ordered, each_stage_of_a_stream_sees_the_one_before);
+    suite_add_loop(suite, maps_streams_and_sections_are_ordered, FORMS);
     SUITE_ADD_LOOPS(suite, TARGET_KINDS, submits_hooks_and_waits_are_ordered,
                     a_wait_is_ordered_after_the_hooks_of_discarded_tasks);
     return suite;
