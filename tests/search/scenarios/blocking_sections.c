@@ -199,6 +199,48 @@ SCENARIO(waiter_is_the_last_resort_of_errands_at_their_cap) {
     destroy_awaited_and_pool();
 }
 
+static int pass_on(void *thread, const weft_input *input, void **result) {
+    (void)input;
+    return note_thread_for_future(thread, result);
+}
+
+static int wait_for_future(void *future) {
+    return weft_future_wait(future);
+}
+
+/* The waiter starts to help during the shortage, and sleeps before the errand is listed. */
+SCENARIO(waiter_hears_of_the_cap_during_an_old_shortage, .cost = 4) {
+    gate at = {0};
+    sim_thread *thread;
+    weft_promise *promise, *unkept;
+    weft_future *start, *next, *never, *either;
+    pool = NEW_POOL(.max_workers = 1, .max_threads = 2);
+    errands = NEW_BLOCKING_GROUP(pool, 2);
+    awaited = NEW_BLOCKING_GROUP(pool, 1);
+    OK(weft_promise_create(&promise, &start, NULL));
+    OK(weft_future_then_with(&next, start, pool, pass_on, &thread,
+                             &(weft_future_config){.group = awaited}));
+    OK(weft_promise_create(&unkept, &never, NULL));
+    OK(weft_future_any(&either, (weft_future *[]){next, never}, 2));
+    weft_group *first = NEW_BLOCKING_GROUP(pool, 1);
+    OK(weft_group_submit(first, wait_at_gate, &at));
+    sim_settle();
+    OK(weft_group_submit(errands, wait_for_future, either));
+    open_gate(&at);
+    sim_settle();
+    OK(weft_promise_resolve(promise, NULL));
+    OK(weft_group_destroy(errands));
+    OK(weft_group_destroy(first));
+    weft_promise_destroy(promise);
+    OK(weft_promise_resolve(unkept, NULL));
+    weft_promise_destroy(unkept);
+    weft_future_release(never);
+    weft_future_release(start);
+    weft_future_release(next);
+    weft_future_release(either);
+    destroy_awaited_and_pool();
+}
+
 /* ---- Hidden stations ---- */
 
 static int meet_for_future(void *the_meeting, void **result) {
