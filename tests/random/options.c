@@ -89,6 +89,8 @@ void choose_group_options(int group) {
     struct set_options *options = &program.sets[group];
     if (uses(LIMITS) && !one_in(3))
         options->max_running = one_in(3) ? 2 + below(2) : 1;
+    /* Blocking work runs beside the one worker, whose order the model checks. */
+    options->blocking = options->max_running && !program.one_worker && one_in(3);
     options->fail_fast = sometimes(FAIL_FAST, 3);
     options->measure = sometimes(MEASURES, 2);
     options->token = some_token(3);

@@ -87,6 +87,7 @@ static void print_set(FILE *out, int set) {
         PRINT_FIELD(out, config, aging);
     }
     PRINT_FIELD(out, options, max_running);
+    PRINT_FIELD(out, options, blocking);
     PRINT_FIELD(out, options, fail_fast);
     PRINT_FIELD(out, options, measure);
     PRINT_FIELD(out, options, token);

@@ -96,7 +96,7 @@ struct set_options {
     bool asks;                      /* `on_full` which of those */
     bool measure;
     /* Only for a group. */
-    bool fail_fast;
+    bool fail_fast, blocking;
     bool inherits_bound; /* it has a limit, on a pool with no queue */
     unsigned max_running, token;
     weft_priority priority;

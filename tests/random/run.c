@@ -36,6 +36,7 @@ static int create_group(int set) {
     const struct set_options *options = &program.sets[set];
     weft_group_config config = {.done = task_done,
                                 .max_running = options->max_running,
+                                .blocking = options->blocking,
                                 .fail_fast = options->fail_fast,
                                 .measure = options->measure,
                                 .token = tokens[options->token],

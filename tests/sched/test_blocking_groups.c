@@ -137,7 +137,8 @@ START_TEST(delays_retries_and_futures_need_no_worker_either) {
     occupy_workers(pool, &busy, 1);
     weft_group *group = BLOCKING(2);
     int attempts = 0;
-    weft_task_config config = {.delay = WEFT_MS(1), .retry = {2, WEFT_MS(1)}};
+    weft_task_config config = {.delay = WEFT_MS(1),
+                               .retry = {.max_attempts = 2, .delay = WEFT_MS(1)}};
     REQUIRE_OK(weft_group_submit_with(group, fail_first_time, &attempts, &config));
     REQUIRE_OK(weft_group_wait(group));
     ck_assert_int_eq(attempts, 2);
