@@ -37,7 +37,6 @@ typedef struct {
     weft_map_config config;
     sim_latch begun;
     int items;
-    bool items_are_long;
 } endless;
 
 static int count_item(size_t index, void *the_map) {
@@ -45,8 +44,7 @@ static int count_item(size_t index, void *the_map) {
     if (index == 0)
         sim_latch_signal(&map->begun);
     sim_tally(&map->items, 1);
-    if (map->items_are_long)
-        sim_sleep(WEFT_MS(0.02));
+    sim_sleep(WEFT_MS(0.02));
     return 0;
 }
 
@@ -74,8 +72,9 @@ static sim_thread *begin_endless(endless *map, void (*caller)(void *)) {
 
 static void end_endless(endless *map, sim_thread *caller) {
     sim_join(caller);
+    (void)weft_pool_destroy(map->pool); /* a shutdown may have dropped a runner */
+    weft_clear_error();
     weft_token_destroy(map->config.token);
-    OK(weft_pool_destroy(map->pool));
 }
 
 static int cancel_token(void *token) {
@@ -84,9 +83,7 @@ static int cancel_token(void *token) {
 }
 
 SCENARIO(map_gives_way_to_other_tasks, .cost = 4) {
-    endless map = {NEW_POOL(.max_workers = 1 + sim_random(2)),
-                   {.max_running = sim_random(4)},
-                   .items_are_long = true};
+    endless map = {NEW_POOL(.max_workers = 1 + sim_random(2)), {.max_running = sim_random(4)}};
     sim_thread *caller = begin_endless(&map, map_endlessly_anywhere);
     OK(submit_somehow(map.pool, 0, cancel_token, map.config.token));
     end_endless(&map, caller);
@@ -94,8 +91,7 @@ SCENARIO(map_gives_way_to_other_tasks, .cost = 4) {
 
 SCENARIO(map_gives_way_to_blocking_work_at_the_cap, .cost = 2) {
     endless map = {NEW_POOL(.max_workers = 1, .max_threads = 2 + sim_random(2)),
-                   {.blocking = true, .max_running = 2},
-                   .items_are_long = true};
+                   {.blocking = true, .max_running = 2}};
     sim_thread *caller = begin_endless(&map, map_endlessly_outside);
     weft_group *group = NEW_GROUP(map.pool, .blocking = true);
     OK(weft_group_submit(group, cancel_token, map.config.token));
@@ -103,11 +99,17 @@ SCENARIO(map_gives_way_to_blocking_work_at_the_cap, .cost = 2) {
     end_endless(&map, caller);
 }
 
+SCENARIO(map_ends_at_a_shutdown, .cost = 2) {
+    endless map = {any_pool(), {.blocking = sim_random(2)}};
+    sim_thread *caller = begin_endless(&map, map_endlessly_anywhere);
+    OK(weft_pool_shutdown(map.pool));
+    end_endless(&map, caller);
+}
+
 SCENARIO(map_stands_still_in_a_pause, .cost = 4) {
     enum { RUNNERS = 2 };
     endless map = {NEW_POOL(.max_workers = RUNNERS),
-                   {.blocking = sim_random(2), .max_running = RUNNERS},
-                   .items_are_long = true};
+                   {.blocking = sim_random(2), .max_running = RUNNERS}};
     sim_thread *caller = begin_endless(&map, map_endlessly_outside);
     weft_pool_pause(map.pool);
     int before = sim_tally(&map.items, 0);
@@ -151,7 +153,7 @@ SCENARIO(map_of_a_task_goes_on_in_a_pause) {
     OK(weft_pool_destroy(pool));
 }
 
-/* ---- Bounds ---- */
+/* ---- Runners that are refused or discarded ---- */
 
 static int count_by_index(size_t index, void *runs) {
     take_a_while();
@@ -191,12 +193,38 @@ SCENARIO(map_meets_a_bound_as_one_submit) {
     weft_clear_error();
 }
 
+static int take_long(size_t index, void *arg) {
+    (void)index;
+    (void)arg;
+    sim_sleep(WEFT_MS(0.02));
+    return 0;
+}
+
+static void map_slowly(void *pool) {
+    OK(weft_map(pool, 3, take_long, NULL, &(weft_map_config){.max_running = 2}));
+}
+
+/* Its runner can get no spare, and has a task behind it to give way to. */
+SCENARIO(map_in_the_backlog_of_a_closed_pool_finishes, .machine.punctual = true) {
+    weft_pool *pool = NEW_POOL(.max_workers = 1);
+    gate busy = {0};
+    occupy_workers(pool, &busy, 1);
+    sim_thread *caller = sim_spawn(map_slowly, pool);
+    while (stats_of(pool).queued == 0)
+        sim_settle();
+    sim_settle();
+    OK(weft_submit(pool, do_nothing, NULL));
+    weft_pool_close(pool);
+    open_gate(&busy);
+    sim_join(caller);
+    OK(weft_pool_destroy(pool));
+}
+
 /* The only worker is in item 0 while the spare is pushed out of the queue. */
 static int evict_spare(size_t index, void *pool) {
     if (index == 0)
         OK(weft_submit(pool, do_nothing, NULL));
-    sim_sleep(WEFT_MS(0.02));
-    return 0;
+    return take_long(index, NULL);
 }
 
 SCENARIO(map_outlives_its_evicted_spare) {

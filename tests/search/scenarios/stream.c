@@ -16,6 +16,7 @@ typedef struct {
     enum stage failing_stage;
     size_t failing_index;
     sim_latch *begun;
+    bool pauses_pool;
 
     size_t read; /* these three are each one stage's own */
     size_t sunk, released;
@@ -27,6 +28,8 @@ static int pass_stage(trial *it, enum stage stage, size_t index) {
     int running = sim_tally(&it->running, 1);
     SIM_CHECK(it->config.max_running == 0 || running <= (int)it->config.max_running);
     SIM_CHECK(!weft_last_error());
+    if (it->pauses_pool && index == 1)
+        weft_pool_pause(it->pool);
     take_a_while();
     sim_tally(&it->running, -1);
     if (stage == it->failing_stage && index == it->failing_index)
@@ -140,6 +143,16 @@ SCENARIO(stream_survives_an_upset) {
     upset_end(&by, code, is_complete(&it));
 }
 
+SCENARIO(stream_of_a_task_goes_on_in_a_pause) {
+    trial it = plan_trial(any_pool());
+    it.pauses_pool = true;
+    weft_group *group = NEW_GROUP(it.pool, .blocking = sim_random(2));
+    OK(weft_group_submit(group, run_trial, &it));
+    OK(weft_group_wait(group));
+    OK(weft_group_destroy(group));
+    OK(weft_pool_destroy(it.pool));
+}
+
 SCENARIO(stream_survives_refusals, .sweep = true, .cost = 40) {
     sim_hold_faults(true);
     trial it = plan_trial(any_pool());
@@ -150,6 +163,48 @@ SCENARIO(stream_survives_refusals, .sweep = true, .cost = 40) {
     int code = run_trial(&it);
     SIM_CHECK(code == 0 || it.failing_stage != NO_STAGE || it.read == 0);
     OK(weft_pool_destroy(it.pool));
+    weft_clear_error();
+}
+
+/* ---- A stream of one item, which is canceled between two of its stages ---- */
+
+typedef struct {
+    weft_token *token;
+    enum stage canceling_stage;
+    int reads;
+    sim_latch input_ended;
+} lone_item;
+
+static int read_lone_item(void **result, void *the_item) {
+    lone_item *it = the_item;
+    *result = NULL;
+    if (it->reads++ > 0) {
+        sim_latch_signal(&it->input_ended);
+        return WEFT_EEMPTY;
+    }
+    if (it->canceling_stage == SOURCE)
+        weft_token_cancel(it->token);
+    return 0;
+}
+
+static int cancel_after_input(void *nothing, void *the_item) {
+    (void)nothing;
+    lone_item *it = the_item;
+    SIM_CHECK_EQ(weft_check(), 0);
+    sim_latch_wait(&it->input_ended, 1);
+    weft_token_cancel(it->token);
+    return 0;
+}
+
+SCENARIO(stream_begins_no_stage_after_a_stop) {
+    weft_pool *pool = NEW_POOL(.max_workers = 2);
+    lone_item it = {.canceling_stage = sim_random(2) ? SOURCE : WORK};
+    OK(weft_token_create(&it.token, NULL));
+    SIM_CHECK_EQ(weft_stream(pool, read_lone_item, cancel_after_input, cancel_after_input, &it,
+                             &(weft_stream_config){.token = it.token}),
+                 WEFT_ECANCELED);
+    weft_token_destroy(it.token);
+    OK(weft_pool_destroy(pool));
     weft_clear_error();
 }
 
@@ -170,11 +225,21 @@ static int read_index(void **index, void *the_relay) {
     return it->read++ == RELAY_ITEMS ? WEFT_EEMPTY : 0;
 }
 
-static int await_next_item(void *index, void *the_relay) {
-    relay *it = the_relay;
-    sim_latch_signal(&it->worked_on);
+static int note_worked_on(void *index, void *the_relay) {
+    (void)index;
+    take_a_while();
+    sim_latch_signal(&((relay *)the_relay)->worked_on);
+    return 0;
+}
+
+static void await_next_item(void *index, relay *it) {
     if ((size_t)index + 1 < RELAY_ITEMS)
         sim_latch_wait(&it->worked_on, (unsigned)(size_t)index + 2);
+}
+
+static int work_until_next_item(void *index, void *the_relay) {
+    note_worked_on(index, the_relay);
+    await_next_item(index, the_relay);
     return 0;
 }
 
@@ -185,26 +250,30 @@ static int note_sunk(void *index, void *the_relay) {
     return 0;
 }
 
-static int pass_on(void *index, void *arg) {
-    (void)index;
-    (void)arg;
-    return 0;
+static int sink_after_next_item(void *index, void *the_relay) {
+    await_next_item(index, the_relay);
+    return note_sunk(index, the_relay);
 }
 
 static void run_relay(weft_pool *pool, weft_source_fn source, weft_stage_fn work,
-                      const weft_stream_config *config) {
+                      weft_stage_fn sink, const weft_stream_config *config) {
     relay it = {.pool = pool};
-    OK(weft_stream(pool, source, work, note_sunk, &it, config));
+    OK(weft_stream(pool, source, work, sink, &it, config));
     SIM_CHECK_EQ(it.sunk.signals, RELAY_ITEMS);
     OK(weft_pool_destroy(pool));
 }
 
 SCENARIO(stream_blocked_item_holds_up_no_other) {
     bool blocking = sim_random(2);
-    run_relay(NEW_POOL(.max_workers = blocking ? 1 : 3), read_index, await_next_item,
-              &(weft_stream_config){.blocking = blocking,
-                                    .max_running = 2 + sim_random(2),
-                                    .window = 2 + sim_random(2)});
+    run_relay(
+        NEW_POOL(.max_workers = blocking ? 1 : 3), read_index, work_until_next_item, note_sunk,
+        &(weft_stream_config){
+            .blocking = blocking, .max_running = 2 + sim_random(2), .window = 2 + sim_random(2)});
+}
+
+SCENARIO(stream_reads_on_while_a_sink_blocks) {
+    run_relay(NEW_POOL(.max_workers = 2), read_index, note_worked_on, sink_after_next_item,
+              &(weft_stream_config){.window = 2});
 }
 
 static int read_after_last_result(void **index, void *the_relay) {
@@ -214,7 +283,7 @@ static int read_after_last_result(void **index, void *the_relay) {
 }
 
 SCENARIO(stream_waiting_source_holds_back_no_result) {
-    run_relay(any_pool(), read_after_last_result, pass_on,
+    run_relay(any_pool(), read_after_last_result, note_worked_on, note_sunk,
               &(weft_stream_config){.blocking = sim_random(2), .max_running = sim_random(4)});
 }
 
@@ -229,5 +298,6 @@ static int read_from_a_task(void **index, void *the_relay) {
 
 /* The source has one thread, so the task that feeds it needs the one that the spare is on. */
 SCENARIO(stream_idle_spare_gives_up_a_scarce_thread) {
-    run_relay(NEW_POOL(.max_workers = 2, .max_threads = 2), read_from_a_task, pass_on, NULL);
+    run_relay(NEW_POOL(.max_workers = 2, .max_threads = 2), read_from_a_task, note_worked_on,
+              note_sunk, NULL);
 }
