@@ -19,9 +19,11 @@ static int create_group(struct weft_fanout *fanout, weft_pool *pool) {
     const struct weft_fanout_plan *plan = &fanout->plan;
     const struct weft_scope *caller = fanout->caller;
     weft_token *inherited = caller && caller->token != &pool->set.token ? caller->token : NULL;
+    /* A full pool may run a task on its submitter, but never that of a group with a limit. */
+    bool has_limit = plan->blocking || pool->set.bound;
     weft_group_config config = {.name = plan->label || !caller ? plan->label : caller->name,
                                 .done = weft_fanout_runner_done,
-                                .max_running = plan->blocking ? plan->max_running : 0,
+                                .max_running = has_limit ? plan->max_running : 0,
                                 .token = inherited ? inherited : plan->token,
                                 .priority = caller && caller->pool == pool ? caller->priority : 0,
                                 .blocking = plan->blocking};

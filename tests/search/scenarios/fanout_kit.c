@@ -1,8 +1,12 @@
 #include "fanout_kit.h"
 
+size_t any_bound(void) {
+    return sim_random(4) ? 0 : 100;
+}
+
 weft_pool *any_pool(void) {
     unsigned workers = 1 + sim_random(3);
-    return NEW_POOL(.max_workers = workers,
+    return NEW_POOL(.max_workers = workers, .max_queued = any_bound(),
                     .max_threads = sim_random(2) ? workers + sim_random(3) : 0);
 }
 

@@ -6,6 +6,9 @@
 
 enum { ITEM_FAILED = 77 };
 
+/* By seed: no `max_queued`, or one that is never reached but makes the runners take turns. */
+size_t any_bound(void);
+
 /* By seed: up to three workers, and often few threads or none to spare. */
 weft_pool *any_pool(void);
 

@@ -23,7 +23,7 @@ static int map_run_up(void *the_run) {
 SCENARIO(map_blocked_item_holds_up_no_other, .cost = 2) {
     unsigned party = 2 + sim_random(2);
     bool blocking = sim_random(2);
-    run_up run = {NEW_POOL(.max_workers = blocking ? 1 : party),
+    run_up run = {NEW_POOL(.max_workers = blocking ? 1 : party, .max_queued = any_bound()),
                   {.blocking = blocking, .max_running = party},
                   sim_random(1U << sim_random(9)),
                   {.party = party}};
@@ -83,15 +83,16 @@ static int cancel_token(void *token) {
 }
 
 SCENARIO(map_gives_way_to_other_tasks, .cost = 4) {
-    endless map = {NEW_POOL(.max_workers = 1 + sim_random(2)), {.max_running = sim_random(4)}};
+    endless map = {.pool = NEW_POOL(.max_workers = 1 + sim_random(2), .max_queued = any_bound()),
+                   .config = {.max_running = sim_random(4)}};
     sim_thread *caller = begin_endless(&map, map_endlessly_anywhere);
     OK(submit_somehow(map.pool, 0, cancel_token, map.config.token));
     end_endless(&map, caller);
 }
 
 SCENARIO(map_gives_way_to_blocking_work_at_the_cap, .cost = 2) {
-    endless map = {NEW_POOL(.max_workers = 1, .max_threads = 2 + sim_random(2)),
-                   {.blocking = true, .max_running = 2}};
+    endless map = {.pool = NEW_POOL(.max_workers = 1, .max_threads = 2 + sim_random(2)),
+                   .config = {.blocking = true, .max_running = 2}};
     sim_thread *caller = begin_endless(&map, map_endlessly_outside);
     weft_group *group = NEW_GROUP(map.pool, .blocking = true);
     OK(weft_group_submit(group, cancel_token, map.config.token));
@@ -100,7 +101,7 @@ SCENARIO(map_gives_way_to_blocking_work_at_the_cap, .cost = 2) {
 }
 
 SCENARIO(map_ends_at_a_shutdown, .cost = 2) {
-    endless map = {any_pool(), {.blocking = sim_random(2)}};
+    endless map = {.pool = any_pool(), .config = {.blocking = sim_random(2)}};
     sim_thread *caller = begin_endless(&map, map_endlessly_anywhere);
     OK(weft_pool_shutdown(map.pool));
     end_endless(&map, caller);
@@ -108,8 +109,8 @@ SCENARIO(map_ends_at_a_shutdown, .cost = 2) {
 
 SCENARIO(map_stands_still_in_a_pause, .cost = 4) {
     enum { RUNNERS = 2 };
-    endless map = {NEW_POOL(.max_workers = RUNNERS),
-                   {.blocking = sim_random(2), .max_running = RUNNERS}};
+    endless map = {.pool = NEW_POOL(.max_workers = RUNNERS, .max_queued = any_bound()),
+                   .config = {.blocking = sim_random(2), .max_running = RUNNERS}};
     sim_thread *caller = begin_endless(&map, map_endlessly_outside);
     weft_pool_pause(map.pool);
     int before = sim_tally(&map.items, 0);
@@ -155,7 +156,10 @@ SCENARIO(map_of_a_task_goes_on_in_a_pause) {
 
 /* ---- Runners that are refused or discarded ---- */
 
+static sim_thread *outside_caller;
+
 static int count_by_index(size_t index, void *runs) {
+    SIM_CHECK(sim_self() != outside_caller);
     take_a_while();
     return count_run((int *)runs + index);
 }
@@ -180,6 +184,7 @@ SCENARIO(map_meets_a_bound_as_one_submit) {
         NEW_POOL(.max_workers = 1 + sim_random(2), .max_queued = sim_random(2) ? 1 : WEFT_NO_QUEUE,
                  .backpressure.when_full = policy);
     sim_thread *crowd = sim_spawn(crowd_pool, pool);
+    outside_caller = sim_self();
     int runs[5] = {0};
     int code = weft_map(pool, COUNT_OF(runs), count_by_index, runs,
                         &(weft_map_config){.max_running = 2, .blocking = sim_random(2)});
