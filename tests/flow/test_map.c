@@ -126,6 +126,21 @@ START_TEST(blocking_items_reach_their_limit_while_every_worker_is_busy) {
 }
 END_TEST
 
+START_TEST(a_task_that_calls_it_does_not_add_to_the_peak) {
+    weft_pool *pool = POOL(.max_workers = _i & AS_BLOCKING ? 1 : 8);
+    struct gate gate = {0};
+    struct fanout *fanout = FANOUT(_i, pool, 9, stop_at_gate, &gate, .max_running = 3);
+    REQUIRE_OK(weft_submit(pool, fan_out, fanout));
+    latch_wait(&gate.entered, 3);
+    REQUIRE_OK(weft_submit(pool, raise_latch, &gates[0].entered));
+    latch_wait(&gates[0].entered, 1); /* nor does it keep the only worker for a blocking item */
+    linger(10);
+    ck_assert_uint_eq(latch_count(&gate.entered), 3);
+    open_gate(&gate);
+    REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
 START_TEST(two_thousand_blocking_items_wait_at_once) {
     struct gate gate = {0};
     weft_pool *pool = POOL(.max_workers = 1, .stack_size = (size_t)1 << 20);
@@ -237,6 +252,27 @@ START_TEST(a_failed_item_is_not_counted) {
 }
 END_TEST
 
+static void report_with_a_failed_call(size_t done, size_t total, void *unused) {
+    (void)done, (void)total, (void)unused;
+    REQUIRE_EQ(weft_sleep(-1), WEFT_EINVAL);
+    REQUIRE_OK(weft_check());
+}
+
+static int expect_odd_failure(void *fanout) {
+    REQUIRE_ERROR(fan_out(fanout), TASK_FAILURE, TASK_MESSAGE);
+    REQUIRE_EQ(weft_failure_at(0)->index, 1);
+    return 0;
+}
+
+START_TEST(progress_is_the_callers_code_and_leaves_the_error_alone) {
+    weft_pool *pool = POOL(.max_workers = 1, .max_threads = 1);
+    struct fanout fanout = {_i, pool, 9, fail_if_odd, .with.progress = report_with_a_failed_call};
+    REQUIRE_OK(expect_odd_failure(&fanout));
+    REQUIRE_OK(weft_submit(pool, expect_odd_failure, &fanout));
+    REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
 /* ---- What items inherit ---- */
 
 static int check_inheritance(void *meeting) {
@@ -290,14 +326,16 @@ END_TEST
 Suite *test_suite(void) {
     Suite *suite = SUITE("map", the_pool_and_the_config_are_optional);
     SUITE_ADD_LOOPS(suite, FORMS, each_item_runs_once_and_results_go_by_index,
-                    no_items_is_a_success, bad_arguments_are_named,
-                    each_free_place_goes_to_the_next_index, a_limit_of_one_is_the_serial_loop,
-                    the_default_limit_follows_the_mode, only_cpu_items_are_bounded_by_the_workers,
+                    no_items_is_a_success, a_task_that_calls_it_does_not_add_to_the_peak,
+                    bad_arguments_are_named, each_free_place_goes_to_the_next_index,
+                    a_limit_of_one_is_the_serial_loop, the_default_limit_follows_the_mode,
+                    only_cpu_items_are_bounded_by_the_workers,
                     items_borrow_the_callers_context_and_rounding, items_have_the_callers_priority);
     SUITE_ADD_LOOPS(suite, 2, blocking_items_reach_their_limit_while_every_worker_is_busy,
                     two_thousand_blocking_items_wait_at_once);
     SUITE_ADD_LOOPS(suite, MODES, a_limit_far_above_the_count_costs_nothing,
-                    progress_counts_up_on_the_calling_thread, a_failed_item_is_not_counted);
+                    progress_counts_up_on_the_calling_thread, a_failed_item_is_not_counted,
+                    progress_is_the_callers_code_and_leaves_the_error_alone);
     /* From outside, and then from a task. */
     SUITE_ADD_LOOPS(suite, 2 * MODES, progress_comes_as_items_end, items_do_not_wait_for_progress);
     return suite;

@@ -1,5 +1,5 @@
 /* Thread creation that fails or stalls. The linker sends pthread_create through the wrapper. */
-#include "support/fixtures.h"
+#include "flow/fanouts.h"
 
 #include <errno.h>
 
@@ -177,6 +177,19 @@ START_TEST(an_absurd_stack_is_an_error) {
 }
 END_TEST
 
+START_TEST(a_map_or_a_stream_makes_do_with_the_threads_that_start) {
+    weft_pool *pool = POOL(.max_workers = 4, .idle_timeout = WEFT_FOREVER);
+    starts_left = 0;
+    REQUIRE_ERROR(fan_out(FANOUT(_i % FORMS, pool, 9, never_runs, NULL, 0)), WEFT_ESYSTEM, "");
+    starts_left = 1 + _i / FORMS;
+    struct fanout *inner = FANOUT(_i % MODES, pool, 20, count_run, &ran, 0);
+    weft_task items[] = {{fan_out, inner}, {fan_out, inner}, {fan_out, inner}};
+    REQUIRE_OK(fan_out(SCRIPT(_i % FORMS, pool, items, 0)));
+    ck_assert_uint_eq(ran, 60);
+    REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = SUITE("thread start", a_resize_that_the_system_refuses_is_made_good_later,
                          runs_and_loops_need_no_worker);
@@ -187,5 +200,6 @@ Suite *test_suite(void) {
                     with_one_worker_the_pool_is_smaller_and_says_so,
                     what_a_paused_pool_accepted_runs_though_no_thread_can_start,
                     a_refusal_as_the_last_worker_retires_strands_nothing);
+    suite_add_loop(suite, a_map_or_a_stream_makes_do_with_the_threads_that_start, 2 * FORMS);
     return suite;
 }
