@@ -26,6 +26,7 @@ struct map { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     WEFT_OWN_LINE size_t reported;
 };
 
+/* Its release shows `progress` the item's writes. Its acquire pairs with has_news; see event.h. */
 static void count_success(struct map *map) {
     if (weft_fetch_add(&map->successes, ONE_SUCCESS, ACQ_REL) & CALLER_LISTENS)
         weft_event_signal(&map->fanout.group->set.changed);
