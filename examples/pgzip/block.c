@@ -38,7 +38,8 @@ void block_follow(struct block *block, const struct block *previous) {
     block->has_history = true;
 }
 
-int block_compress(void *arg) {
+int block_compress(size_t index, void *arg) {
+    (void)index;
     struct block *block = arg;
     z_stream *zlib = &block->zlib;
 

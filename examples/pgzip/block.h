@@ -37,7 +37,7 @@ void block_destroy(struct block *block);
  * bytes. It takes a copy: `previous` may be refilled while `block` is still being compressed. */
 void block_follow(struct block *block, const struct block *previous);
 
-/* The task: `arg` is a block. */
-int block_compress(void *arg);
+/* The item of a map of one: `arg` is a block. */
+int block_compress(size_t index, void *arg);
 
 #endif

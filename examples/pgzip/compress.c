@@ -1,14 +1,8 @@
-/* The calling thread reads blocks into a ring and writes them out in the same order. In between,
- * the pool compresses them in any order:
+/* A stream reads blocks, has several compressed at once, and writes them in the order that it read
+ * them. There is no lock here: reads come one at a time, so do writes, and a block is in one stage
+ * at a time.
  *
- *              written                            submitted
- *                 v                                   v
- *     | free | running | done | running | queued | free | free |
- *
- * Each slot has a group of its own, so the caller can wait for the oldest block alone while the
- * workers go on with the rest. The ring bounds memory: when it is full, reading stops. There is
- * no lock here, since a block belongs to its task from the submit until the wait returns, and to
- * the caller otherwise. */
+ * The stream is blocking, so a slow disk or pipe costs the compression none of its workers. */
 #include "compress.h"
 
 #include "block.h"
@@ -16,42 +10,30 @@
 
 #include <stdlib.h>
 
-/* Enough that one slow block does not leave the other workers with nothing to do. */
-enum { SLOTS_PER_WORKER = 4 };
-
-struct slot {
-    struct block *block;
-    weft_group *group;
+enum {
+    /* Enough that one slow block does not leave the other workers with nothing to do. */
+    BLOCKS_PER_WORKER = 4,
+    READER_AND_WRITER = 2
 };
 
 struct pipeline {
     weft_pool *pool;
     int level;
+
+    /* The reader's. The ring is as long as the stream's window, so its next block is always free.
+     */
     struct input *input;
+    struct block **ring;
+    size_t ring_size;
+    uint64_t blocks_read;
+    const struct block *previous;
+
+    /* The writer's. */
     struct output *output;
     struct progress *progress;
-
-    struct slot *ring;
-    size_t ring_size;
-    uint64_t submitted, written; /* counts of blocks */
-    bool input_ended;
-
-    /* Of the input behind the written blocks. */
     unsigned long crc;
     uint64_t size;
 };
-
-static struct slot *slot_of(const struct pipeline *pipeline, uint64_t block_number) {
-    return &pipeline->ring[block_number % pipeline->ring_size];
-}
-
-/* Slots are set up at first use, so a small input needs only one. */
-static int prepare_slot(const struct pipeline *pipeline, struct slot *slot) {
-    if (slot->block != NULL)
-        return 0;
-    int code = block_create(&slot->block, pipeline->level);
-    return code != 0 ? code : weft_group_create(&slot->group, pipeline->pool, NULL);
-}
 
 /* Small blocks share out a small input evenly; large ones spend less on priming. The size follows
  * from the position alone, so the output is the same for any number of threads. */
@@ -59,64 +41,40 @@ static size_t block_size(uint64_t block_number) {
     return block_number < 64 ? MAX_BLOCK_SIZE / 2 : MAX_BLOCK_SIZE;
 }
 
-static int submit_next_block(struct pipeline *pipeline) {
-    struct slot *slot = slot_of(pipeline, pipeline->submitted);
-    int code = prepare_slot(pipeline, slot);
+static int read_block(void **item, void *arg) {
+    struct pipeline *pipeline = arg;
+    if (pipeline->previous != NULL && pipeline->previous->is_last)
+        return WEFT_EEMPTY;
+
+    /* Blocks are made at first use, so a small input needs only one. */
+    struct block **slot = &pipeline->ring[pipeline->blocks_read % pipeline->ring_size];
+    int code = *slot == NULL ? block_create(slot, pipeline->level) : 0;
     if (code != 0)
         return code;
 
-    struct block *block = slot->block;
-    size_t wanted = block_size(pipeline->submitted);
+    struct block *block = *slot;
+    if (pipeline->previous != NULL)
+        block_follow(block, pipeline->previous);
+    size_t wanted = block_size(pipeline->blocks_read++);
     code = input_read(pipeline->input, block->data, wanted, &block->size);
-    if (code != 0)
-        return code;
-    if (pipeline->submitted > 0)
-        block_follow(block, slot_of(pipeline, pipeline->submitted - 1)->block);
-
     block->is_last = block->size < wanted; /* so the last may be empty */
-    pipeline->input_ended = block->is_last;
-    pipeline->submitted++;
-    return weft_group_submit(slot->group, block_compress, block);
-}
-
-static int write_oldest_block(struct pipeline *pipeline) {
-    const struct slot *slot = slot_of(pipeline, pipeline->written);
-    int code = weft_group_wait(slot->group); /* if the task failed, its error is now ours */
-    if (code != 0)
-        return code;
-
-    const struct block *block = slot->block;
-    pipeline->crc = crc32_combine(pipeline->crc, block->crc, (z_off_t)block->size);
-    pipeline->size += block->size;
-    pipeline->written++;
-    progress_advance(pipeline->progress, block->size, block->packed_size);
-    return output_write(pipeline->output, block->packed, block->packed_size);
-}
-
-static int run(struct pipeline *pipeline) {
-    int code = gzip_write_header(pipeline->output);
-    while (code == 0) {
-        uint64_t in_flight = pipeline->submitted - pipeline->written;
-        if (!pipeline->input_ended && in_flight < pipeline->ring_size)
-            code = submit_next_block(pipeline);
-        else if (in_flight > 0)
-            code = write_oldest_block(pipeline);
-        else
-            return gzip_write_trailer(pipeline->output, pipeline->crc, pipeline->size);
-    }
+    pipeline->previous = *item = block;
     return code;
 }
 
-/* After a failure tasks may be left. Cancel drops the queued ones, and destroy awaits the running
- * ones, so that their blocks can be freed. */
-static void destroy_ring(struct slot *ring, size_t size) {
-    for (size_t i = 0; i < size && ring[i].group != NULL; i++)
-        weft_group_cancel(ring[i].group);
-    for (size_t i = 0; i < size; i++) {
-        weft_group_destroy(ring[i].group);
-        block_destroy(ring[i].block);
-    }
-    free(ring);
+/* Blocking work hands CPU work to the workers by waiting for it. */
+static int compress_on_a_worker(void *block, void *arg) {
+    const struct pipeline *pipeline = arg;
+    return weft_map(pipeline->pool, 1, block_compress, block, NULL);
+}
+
+static int write_block(void *item, void *arg) {
+    const struct block *block = item;
+    struct pipeline *pipeline = arg;
+    pipeline->crc = crc32_combine(pipeline->crc, block->crc, (z_off_t)block->size);
+    pipeline->size += block->size;
+    progress_advance(pipeline->progress, block->size, block->packed_size);
+    return output_write(pipeline->output, block->packed, block->packed_size);
 }
 
 int compress_stream(weft_pool *pool, int level, struct input *input, struct output *output,
@@ -126,20 +84,31 @@ int compress_stream(weft_pool *pool, int level, struct input *input, struct outp
     if (code != 0)
         return code;
 
+    const weft_stream_config config = {
+        .blocking = true,
+        .max_running = stats.max_workers + READER_AND_WRITER,
+        .window = (size_t)stats.max_workers * BLOCKS_PER_WORKER,
+    };
     struct pipeline pipeline = {
         .pool = pool,
         .level = level,
         .input = input,
+        .ring = calloc(config.window, sizeof(struct block *)),
+        .ring_size = config.window,
         .output = output,
         .progress = progress,
-        .ring_size = (size_t)stats.max_workers * SLOTS_PER_WORKER,
     };
-    pipeline.ring = calloc(pipeline.ring_size, sizeof *pipeline.ring);
     if (pipeline.ring == NULL)
         return weft_fail(WEFT_ENOMEM, "out of memory");
 
-    /* Keep the cause, or the WEFT_ECANCELED of the dropped tasks would take its place. */
-    const weft_error *failure = run(&pipeline) != 0 ? weft_error_keep(weft_last_error()) : NULL;
-    destroy_ring(pipeline.ring, pipeline.ring_size);
-    return weft_rethrow(failure);
+    code = gzip_write_header(output);
+    if (code == 0)
+        code = weft_stream(pool, read_block, compress_on_a_worker, write_block, &pipeline, &config);
+    if (code == 0)
+        code = gzip_write_trailer(output, pipeline.crc, pipeline.size);
+
+    for (size_t i = 0; i < pipeline.ring_size; i++)
+        block_destroy(pipeline.ring[i]);
+    free(pipeline.ring);
+    return code;
 }

@@ -3,22 +3,41 @@
 #include "draft.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 #include <weft/weft.h>
 
 int input_open(struct input *input, const char *path) {
     input->name = path != NULL ? path : "standard input";
-    input->file = path != NULL ? fopen(path, "rb") : stdin;
-    if (input->file == NULL || fstat(fileno(input->file), &input->status) != 0)
+    input->fd = path != NULL ? open(path, O_RDONLY) : STDIN_FILENO;
+    if (input->fd < 0 || fstat(input->fd, &input->status) != 0)
         return weft_fail_errno(errno, "cannot open %s", input->name);
     if (S_ISDIR(input->status.st_mode))
         return weft_fail_errno(EISDIR, "cannot read %s", input->name);
     return 0;
 }
 
-int input_read(struct input *input, void *buffer, size_t capacity, size_t *size) {
-    *size = fread(buffer, 1, capacity, input->file);
-    return ferror(input->file) ? weft_fail_errno(errno, "cannot read %s", input->name) : 0;
+/* Not a bare read, which would hold up the report of a failed write while the input is idle. */
+static int await_input(const struct input *input) {
+    struct pollfd events[] = {{.fd = input->fd, .events = POLLIN}, {.events = POLLIN}};
+    int code = weft_token_fd(weft_current_token(), &events[1].fd);
+    if (code == 0 && poll(events, 2, -1) < 0)
+        code = weft_fail_errno(errno, "cannot read %s", input->name);
+    return code != 0 ? code : weft_check();
+}
+
+int input_read(struct input *input, unsigned char *buffer, size_t capacity, size_t *size) {
+    for (*size = 0; *size < capacity;) {
+        int code = await_input(input);
+        if (code != 0)
+            return code;
+        ssize_t count = read(input->fd, buffer + *size, capacity - *size);
+        if (count <= 0)
+            return count == 0 ? 0 : weft_fail_errno(errno, "cannot read %s", input->name);
+        *size += (size_t)count;
+    }
+    return 0;
 }
 
 uint64_t input_size(const struct input *input) {
@@ -26,8 +45,8 @@ uint64_t input_size(const struct input *input) {
 }
 
 void input_close(struct input *input) {
-    if (input->file != NULL)
-        fclose(input->file);
+    if (input->fd >= 0)
+        close(input->fd);
 }
 
 static bool is_input(const struct stat *status, const struct input *input) {

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 struct input {
-    FILE *file;
+    int fd;
     const char *name;
     struct stat status;
 };
@@ -15,8 +15,9 @@ struct input {
 /* A NULL `path` is standard input. Close it whether or not this succeeds. */
 int input_open(struct input *input, const char *path);
 
-/* `*size` is below `capacity` only at the end of the input. */
-int input_read(struct input *input, void *buffer, size_t capacity, size_t *size);
+/* `*size` is below `capacity` only at the end of the input. Call it from a task, whose cancellation
+ * ends the wait for an idle input. */
+int input_read(struct input *input, unsigned char *buffer, size_t capacity, size_t *size);
 
 /* 0 if unknown, as for a pipe. */
 uint64_t input_size(const struct input *input);

@@ -30,6 +30,17 @@ static int compress_file(weft_pool *pool, const struct options *options) {
     return code;
 }
 
+/* Weft's threads block signals. With these two blocked, a background job that uses its terminal
+ * would not stop until it is brought back: its read would fail, and its write ignore `tostop`. */
+static void allow_job_control(unsigned worker, void *arg) {
+    (void)worker, (void)arg;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTTIN);
+    sigaddset(&signals, SIGTTOU);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+}
+
 static void print_error(void) {
     fprintf(stderr, "pgzip: %s\n", weft_error_message(weft_last_error()));
 }
@@ -50,7 +61,9 @@ int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    const weft_pool_config config = {.name = "pgzip", .max_workers = (unsigned)options.threads};
+    const weft_pool_config config = {.name = "pgzip",
+                                     .max_workers = (unsigned)options.threads,
+                                     .worker_start = allow_job_control};
     weft_pool *pool;
     int code = weft_pool_create(&pool, &config);
     if (code == 0)

@@ -20,6 +20,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BLOCK = 128 * 1024
 DOUBLES_AT = 64 * BLOCK
 HISTORY = 32 * 1024
+HEADER = 10
 PIPE = subprocess.PIPE
 
 Result = subprocess.CompletedProcess[bytes]
@@ -40,6 +41,15 @@ def run(*arguments: str | Path, **options: Any) -> Result:
     if "input" not in options:
         defaults["stdin"] = subprocess.DEVNULL
     return subprocess.run([PGZIP, *arguments], **(defaults | options))
+
+
+def start(*arguments: str | Path, **options: Any) -> subprocess.Popen[bytes]:
+    def heed_signals() -> None:  # which the tests ignore under nohup or in the background
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    command = [PGZIP, *arguments]
+    return subprocess.Popen(command, stdin=PIPE, bufsize=0, preexec_fn=heed_signals, **options)
 
 
 class Case(unittest.TestCase):
@@ -128,10 +138,10 @@ class RoundTrips(Case):
 
     def test_short_reads(self) -> None:
         data = text(BLOCK + 5000)
-        with subprocess.Popen([PGZIP, "-o", self.target], stdin=PIPE, bufsize=0) as process:
+        with start("-o", self.target) as process:
             assert process.stdin
-            for start in range(0, len(data), 3001):
-                process.stdin.write(data[start : start + 3001])
+            for at in range(0, len(data), 3001):
+                process.stdin.write(data[at : at + 3001])
                 time.sleep(0.001)
         self.assertEqual(process.returncode, 0)
         self.assertTrue(self.target.read_bytes() == self.compress(data))
@@ -202,14 +212,33 @@ class Failures(Case):
             result = run("/dev/zero", stdout=reader.stdin)
         self.assert_fails(result, "cannot write standard output: Broken pipe")
 
-    def test_termination_leaves_nothing(self) -> None:
-        with subprocess.Popen([PGZIP, "-o", self.target], stdin=PIPE, bufsize=0) as process:
-            assert process.stdin
-            process.stdin.write(bytes(3 * BLOCK))
-            self.assertRegex(" ".join(self.names()), r"^pgzip-partial-\w+$")
-            process.terminate()
-            self.assertEqual(process.wait(60), -signal.SIGTERM)
-        self.assertEqual(self.names(), [])
+    def test_failed_write_does_not_wait_for_an_idle_input(self) -> None:
+        with start(stdout=PIPE, stderr=PIPE) as process:
+            assert process.stdin and process.stdout and process.stderr
+            process.stdin.write(noise(BLOCK + 100))
+            process.stdout.read(HEADER)
+            process.stdout.read(1)  # the rest of the block is more than the pipe holds
+            process.stdout.close()
+            result = Result([], process.wait(60), b"", process.stderr.read())
+        self.assert_fails(result, "cannot write standard output: Broken pipe")
+
+    def test_a_signal_leaves_nothing(self) -> None:
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+            with self.subTest(signal=number), start("-o", self.target) as process:
+                assert process.stdin
+                process.stdin.write(bytes(3 * BLOCK))
+                self.assertRegex(" ".join(self.names()), r"^pgzip-partial-\w+$")
+                process.send_signal(number)
+                self.assertEqual(process.wait(60), -number)
+                self.assertEqual(self.names(), [])
+
+    def test_ctrl_c_does_not_wait_for_a_stalled_output(self) -> None:
+        with start("-0", "/dev/zero", stdout=PIPE) as process:
+            assert process.stdout
+            process.stdout.read(HEADER)
+            process.stdout.read(1)
+            process.send_signal(signal.SIGINT)
+            self.assertEqual(process.wait(60), -signal.SIGINT)
 
     def test_refuses_to_overwrite_its_input(self) -> None:
         source = self.file(b"precious")
@@ -260,6 +289,19 @@ class Screen(Case):
         self.assertRegex(self.shown(source), rb"\r  6% .*\r100%  2\.0 MB -> .*MB/s.*\n$")
         self.assertEqual(self.shown(source, "-q"), b"")
 
+    def test_a_background_job_stops_when_it_uses_its_terminal(self) -> None:
+        # The shell leads a session on the terminal, and its wait ends when the job stops.
+        script = 'exec <>"$1" 2>&0; stty tostop; set -m; "$0" $2 >/dev/null & wait $!; echo $?'
+        for arguments, stop in [("-q", signal.SIGTTIN), ("/dev/zero", signal.SIGTTOU)]:
+            with self.subTest(signal=stop):
+                screen, device = self.terminal()
+                os.write(screen, b"typed\n")
+                command = ["bash", "-c", f"{script}; kill -9 $!", PGZIP, os.ttyname(device)]
+                result = subprocess.run(
+                    [*command, arguments], stdout=PIPE, start_new_session=True, timeout=60
+                )
+                self.assertEqual(int(result.stdout), 128 + stop)
+
     def test_help(self) -> None:
         self.assertIn(b"Usage: pgzip", self.compress(b"", "--help"))
 
@@ -294,7 +336,10 @@ class Resources(Case):
     def test_thread_count_is_obeyed(self) -> None:
         (one,) = self.status_while_streaming("Threads", [32], threads=1)
         (four,) = self.status_while_streaming("Threads", [32], threads=4)
-        self.assertIn(four - one, (1, 2, 3))
+        self.assertLess(one, four)
+        # Each worker has a thread that waits for it; then the reader, writer, main and a sanitizer.
+        self.assertLessEqual(one, 2 * 1 + 4)
+        self.assertLessEqual(four, 2 * 4 + 4)
 
 
 if __name__ == "__main__":
