@@ -14,12 +14,17 @@ struct request {
 static struct request *requests;
 static size_t used;
 
-static void start(void) {
+/* libuv lowers a size above 1,024 to that. */
+static void start_threads(size_t count) {
     char threads[16];
-    (void)snprintf(threads, sizeof threads, "%d", THREADS);
+    (void)snprintf(threads, sizeof threads, "%zu", count);
     require(setenv("UV_THREADPOOL_SIZE", threads, 1) == 0, "the pool's size is set");
     requests = malloc(MAX_QUEUED * sizeof *requests);
     require(requests != NULL, "there is enough memory");
+}
+
+static void start(void) {
+    start_threads(THREADS);
 }
 
 static void work(uv_work_t *request) {
@@ -53,6 +58,8 @@ const struct variant variants[] = {
      .submit = submit,
      .one_submitter = true,
      .wait = wait_all,
-     .burst = burst},
+     .burst = burst,
+     .start_blocking = start_threads,
+     .blocking_burst = burst},
     {0},
 };

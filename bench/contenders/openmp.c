@@ -6,9 +6,10 @@
 
 enum { TILES = 256 };
 
-static const char *const settings[] = {
-    "OMP_WAIT_POLICY", "active", "OMP_PROC_BIND", "true", "OMP_PLACES", "cores", NULL,
-};
+#define FOR_SPEED "OMP_WAIT_POLICY", "active", "OMP_PROC_BIND", "true", "OMP_PLACES", "cores"
+
+static const char *const settings[] = {FOR_SPEED, NULL};
+static const char *const cancel_settings[] = {FOR_SPEED, "OMP_CANCELLATION", "true", NULL};
 
 static void start(void) {
     omp_set_num_threads(THREADS);
@@ -122,6 +123,48 @@ static double reduce(const double *values, size_t count) {
     return sum;
 }
 
+/* Without `monotonic`, LLVM's runtime gives each thread a range, and items start out of order. */
+static int run_map(const struct map *map) {
+#pragma omp parallel for schedule(monotonic : dynamic, 1)
+    for (size_t i = 0; i < map->count; i++)
+        map->item(i, map->arg);
+    return 0;
+}
+
+static int unordered_map(const struct map *map) {
+#pragma omp parallel for schedule(dynamic, 1)
+    for (size_t i = 0; i < map->count; i++)
+        map->item(i, map->arg);
+    return 0;
+}
+
+static int progress_map(const struct map *map) {
+    size_t done = 0;
+#pragma omp parallel for schedule(monotonic : dynamic, 1)
+    for (size_t i = 0; i < map->count; i++) {
+        map->item(i, map->arg);
+#pragma omp critical
+        map->progress(++done, map->count, map->arg);
+    }
+    return 0;
+}
+
+static int failing_map(const struct map *map) {
+    int failure = 0;
+#pragma omp parallel
+#pragma omp for schedule(monotonic : dynamic, 1)
+    for (size_t i = 0; i < map->count; i++) {
+        int code = map->item(i, map->arg);
+        if (code != 0) {
+#pragma omp atomic write
+            failure = code;
+#pragma omp cancel for
+        }
+#pragma omp cancellation point for
+    }
+    return failure;
+}
+
 const struct variant variants[] = {
     {.name = "tasks",
      .environment = settings,
@@ -145,6 +188,11 @@ const struct variant variants[] = {
      .environment = settings,
      .start = start,
      .loop = dynamic_loop,
-     .grain_loop = dynamic_loop},
+     .grain_loop = dynamic_loop,
+     .map = run_map,
+     .unordered_map = unordered_map,
+     .nested_map = run_map,
+     .progress_map = progress_map},
+    {.name = "cancel", .environment = cancel_settings, .start = start, .failing_map = failing_map},
     {0},
 };

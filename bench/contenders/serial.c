@@ -51,6 +51,24 @@ static double reduce(const double *values, size_t count) {
     return sum_range(values, 0, count);
 }
 
+static int run_map(const struct map *map) {
+    for (size_t i = 0; i < map->count; i++) {
+        int code = map->item(i, map->arg);
+        if (code != 0)
+            return code;
+        if (map->progress)
+            map->progress(i + 1, map->count, map->arg);
+    }
+    return 0;
+}
+
+static void run_pipeline(const struct pipeline *pipeline) {
+    for (void *item; (item = pipeline->source(pipeline->arg)) != NULL;) {
+        pipeline->work(item, pipeline->arg);
+        pipeline->sink(item, pipeline->arg);
+    }
+}
+
 const struct variant variants[] = {
     {.name = "default",
      .run = call,
@@ -63,6 +81,11 @@ const struct variant variants[] = {
      .loop = whole,
      .nested_loop = whole,
      .grain_loop = whole,
-     .reduce = reduce},
+     .reduce = reduce,
+     .map = run_map,
+     .nested_map = run_map,
+     .progress_map = run_map,
+     .failing_map = run_map,
+     .pipeline = run_pipeline},
     {0},
 };

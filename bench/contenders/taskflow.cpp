@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <taskflow/algorithm/for_each.hpp>
+#include <taskflow/algorithm/pipeline.hpp>
 #include <taskflow/taskflow.hpp>
 
 namespace {
@@ -86,6 +87,27 @@ void dynamic_loop(const loop *work) {
     run_graph(work, tf::DynamicPartitioner(work->grain ? work->grain : work->count / tiles + 1));
 }
 
+// Built once, like the loops. A line holds one item from the source to the sink.
+void run_pipeline(const pipeline *stages) {
+    static struct { alignas(128) void *item; } lines[WINDOW];
+    auto source = [stages](tf::Pipeflow &flow) {
+        lines[flow.line()].item = stages->source(stages->arg);
+        if (!lines[flow.line()].item)
+            flow.stop();
+    };
+    auto work = [stages](tf::Pipeflow &flow) {
+        stages->work(lines[flow.line()].item, stages->arg);
+    };
+    auto sink = [stages](tf::Pipeflow &flow) {
+        stages->sink(lines[flow.line()].item, stages->arg);
+    };
+    static tf::Pipeline pipes(WINDOW, tf::Pipe{tf::PipeType::SERIAL, std::move(source)},
+                              tf::Pipe{tf::PipeType::PARALLEL, std::move(work)},
+                              tf::Pipe{tf::PipeType::SERIAL, std::move(sink)});
+    pipes.reset();
+    executor->corun(pipes);
+}
+
 } // namespace
 
 const variant variants[] = {
@@ -109,5 +131,6 @@ const variant variants[] = {
      .enter = enter,
      .loop = dynamic_loop,
      .grain_loop = dynamic_loop},
+    {.name = "pipeline", .start = start, .enter = enter, .pipeline = run_pipeline},
     {},
 };

@@ -9,6 +9,7 @@
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/parallel_invoke.h>
+#include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/parallel_reduce.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
@@ -141,6 +142,25 @@ double reduce(const double *values, size_t count) {
         std::plus<>(), Partitioner());
 }
 
+void run_pipeline(const pipeline *stages) {
+    auto source = [stages](tbb::flow_control &control) {
+        void *item = stages->source(stages->arg);
+        if (!item)
+            control.stop();
+        return item;
+    };
+    auto work = [stages](void *item) {
+        stages->work(item, stages->arg);
+        return item;
+    };
+    auto sink = [stages](void *item) { stages->sink(item, stages->arg); };
+    constexpr auto in_order = tbb::filter_mode::serial_in_order;
+    tbb::parallel_pipeline(WINDOW,
+                           tbb::make_filter<void, void *>(in_order, source) &
+                               tbb::make_filter<void *, void *>(tbb::filter_mode::parallel, work) &
+                               tbb::make_filter<void *, void>(in_order, sink));
+}
+
 } // namespace
 
 const variant variants[] = {
@@ -193,5 +213,6 @@ const variant variants[] = {
      .start = start_team,
      .enter = enter,
      .loop = plain_loop<tbb::affinity_partitioner>},
+    {.name = "pipeline", .start = start_team, .enter = enter, .pipeline = run_pipeline},
     {},
 };

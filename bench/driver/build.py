@@ -15,6 +15,7 @@ CONTENDERS: dict[str, tuple[str, ...]] = {
     "weft-shared": (),
     "serial": (),
     "mutex": (),
+    "posix-spawn": (),
     "tbb": ("libtbb-dev",),
     "omp-gnu": (),
     "omp-llvm": ("clang", "libomp-dev"),

@@ -20,8 +20,18 @@ class Comparison(NamedTuple):
     verdict: str  # met, missed, unjudged if a figure is lacking, or empty without a target
 
 
-def describe(target: Target) -> str:
-    forms = ("{:.3g}x", "{:.3g}x serial", "{:.3g} or less", "{:.3g}x plain")
+def figure(value: float | None, unit: str) -> str:
+    if value is None:
+        return "-"
+    if unit == "ns" and value >= 1e6:
+        value, unit = value / 1e6, "ms"
+    elif unit == "ns" and value >= 1e4:
+        value, unit = value / 1e3, "us"
+    return f"{value:,.{2 if value < 100 else 0}f} {unit}"
+
+
+def describe(target: Target, unit: str) -> str:
+    forms = ("{:.3g}x", "{:.3g}x serial", f"{figure(target.most, unit)} or less", "{:.3g}x plain")
     return ", ".join(form.format(bound) for form, bound in zip(forms, target) if bound is not None)
 
 
@@ -70,7 +80,7 @@ def compare(row: str, entrants: list[Entrant]) -> list[Comparison]:
                 ratio=ratio,
                 serial_ratio=serial_ratio,
                 plain_ratio=plain_ratio,
-                target=describe(target),
+                target=describe(target, unit),
                 verdict=verdict(target, weft, ratio, serial_ratio, plain_ratio),
             )
         )

@@ -8,7 +8,7 @@ import textwrap
 from datetime import datetime, timezone
 from pathlib import Path
 
-from .judge import Comparison, compare
+from .judge import Comparison, compare, figure
 from .sample import Entrant, metrics, ranked
 
 Results = dict[str, list[Entrant]]
@@ -24,16 +24,6 @@ def cpu_model() -> str:
     if "cpu family" in info and "model" in info:
         model += f" (family {info['cpu family']}, model {info['model']})"
     return f"{model}, {len(os.sched_getaffinity(0))} CPUs"
-
-
-def figure(value: float | None, unit: str) -> str:
-    if value is None:
-        return "-"
-    if unit == "ns" and value >= 1e6:
-        value, unit = value / 1e6, "ms"
-    elif unit == "ns" and value >= 1e4:
-        value, unit = value / 1e3, "us"
-    return f"{value:,.{2 if value < 100 else 0}f} {unit}"
 
 
 def times(ratio: float | None) -> str:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 THREADS = 2
+MILLISECOND = 1e6  # figures are in nanoseconds
 
 # A peer that spins through the gaps of a trickle is quick to start, but is no model for it.
 SPINNING_CPU_PERCENT = 25.0
@@ -38,6 +39,11 @@ TARGETS = {
     "priorities": Target(plain=1 / 1.1),
     "future": Target(peer=2),
     "chain": Target(peer=2),
+    "map": Target(peer=1),
+    "map-failure": Target(most=MILLISECOND),
+    "stream": Target(peer=2),
+    "sleeps": Target(most=1000 * MILLISECOND),
+    "spawn": Target(peer=1 / 1.1),
 }
 
 

@@ -15,6 +15,9 @@ typedef uint64_t (*fib_op)(unsigned n);
 typedef void (*loop_op)(const struct loop *loop);
 typedef void (*open_op)(size_t count);
 typedef uint64_t (*count_op)(size_t count);
+typedef int (*map_op)(const struct map *map);
+typedef void (*pipeline_op)(const struct pipeline *pipeline);
+typedef int (*spawn_op)(const char *const argv[]);
 
 /* One way to set a library up. A peer with tuning knobs has several, and its best one counts. */
 struct variant {
@@ -76,6 +79,20 @@ struct variant {
     loop_op nested_loop; /* may be called from its own body */
     loop_op grain_loop;
     double (*reduce)(const double *values, size_t count);
+
+    /* The caller may take part. */
+    map_op map;
+    map_op unordered_map; /* its items may start in any order */
+    map_op nested_map;    /* may be called from its own items */
+    map_op progress_map;
+    map_op failing_map; /* stops at an item's failure, and returns its code */
+    pipeline_op pipeline;
+
+    open_op start_blocking;  /* instead of `start`: that many blocking tasks may run at once */
+    task_op blocking_burst;  /* after start_blocking; waits, and the caller must run no task */
+    task_op submit_sleepers; /* all start, never end, and leave THREADS to the other tasks */
+    task_op beside_sleepers; /* a burst that does not wait for them */
+    spawn_op spawn;          /* runs a program, and returns its exit code */
 };
 
 /* Ends with an entry that has no name. */

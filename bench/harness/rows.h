@@ -18,6 +18,9 @@ struct trial {
         loop_op loop;
         open_op open;
         count_op count;
+        map_op map;
+        pipeline_op pipeline;
+        spawn_op spawn;
     } op;
 };
 
@@ -80,5 +83,18 @@ void time_skewed(const struct trial *trial);
 void time_front_heavy(const struct trial *trial);
 void time_nested(const struct trial *trial); /* detail: items in the inner loop */
 void time_reduce(const struct trial *trial);
+
+/* maps.c; detail: rounds of churn in each item */
+void time_map(const struct trial *trial);
+void time_map_progress(const struct trial *trial);
+void time_nested_map(const struct trial *trial);
+void time_failing_map(const struct trial *trial);
+void time_pipeline(const struct trial *trial);
+
+/* blocking.c */
+void time_sleeps(const struct trial *trial);
+void time_blocking(const struct trial *trial);        /* detail: tasks that may run at once */
+void time_beside_sleepers(const struct trial *trial); /* detail: the number of sleepers */
+void time_spawn(const struct trial *trial);
 
 #endif

@@ -22,6 +22,8 @@ enum {
     MAX_HANDLES = 100000, /* futures, tokens or timers held at once */
     MAX_QUEUED = 2000000,
     LEVELS = 3,
+    WINDOW = 4 * THREADS, /* items that are in a pipeline at once */
+    ITEM_FAILURE = 7,
     DISTANT_SECONDS = 3600, /* for deadlines that never come */
 };
 
@@ -35,6 +37,25 @@ struct loop {
     int (*body)(size_t begin, size_t end, void *arg);
     void *arg;
     size_t grain; /* for grain_loop only */
+};
+
+/* Calls come one at a time, with `done` = 1, 2, 3 and so on. */
+typedef void (*progress_fn)(size_t done, size_t total, void *arg);
+
+/* Items start in index order, and are handed out singly. */
+struct map {
+    size_t count;
+    int (*item)(size_t index, void *arg);
+    void *arg;
+    progress_fn progress; /* for progress_map only */
+};
+
+/* The source and the sink are serial and in order; the work between them is parallel. */
+struct pipeline {
+    void *(*source)(void *arg); /* NULL at the end */
+    int (*work)(void *item, void *arg);
+    int (*sink)(void *item, void *arg);
+    void *arg;
 };
 
 /* Tasks for lanes. For each turn, and each lane in that turn, `fn` is submitted with a ticket. */

@@ -3,7 +3,7 @@
 
 weft_pool *pool;
 
-static void start(void) {
+void start(void) {
     check(weft_pool_create(&pool, &(weft_pool_config){.max_workers = THREADS}));
 }
 
@@ -52,7 +52,7 @@ static void burst(struct task task, size_t count) {
 
 /* ---- Groups ---- */
 
-static void fill(weft_group *group, struct task task, size_t count) {
+void fill(weft_group *group, struct task task, size_t count) {
     for (size_t i = 0; i < count; i++)
         check(weft_group_submit(group, task.fn, task.arg));
 }
@@ -329,6 +329,16 @@ const struct variant variants[] = {
      .loop = plain_loop,
      .nested_loop = plain_loop,
      .grain_loop = grain_loop,
-     .reduce = reduce},
+     .reduce = reduce,
+     .map = run_map,
+     .nested_map = run_map,
+     .progress_map = run_map,
+     .failing_map = run_map,
+     .pipeline = run_pipeline,
+     .start_blocking = start_blocking,
+     .blocking_burst = blocking_burst,
+     .submit_sleepers = submit_sleepers,
+     .beside_sleepers = reuse_group,
+     .spawn = run_program},
     {0},
 };

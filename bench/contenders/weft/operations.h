@@ -13,6 +13,10 @@ static inline void check(int code) {
         fail(weft_last_error() ? weft_error_message(weft_last_error()) : weft_strerror(code));
 }
 
+/* core.c */
+void start(void);
+void fill(weft_group *group, struct task task, size_t count);
+
 /* sharing.c */
 void start_bounded(size_t places);
 void submit_levels(struct task task, size_t count);
@@ -35,5 +39,13 @@ uint64_t future_all(size_t count);
 uint64_t future_any(size_t count);
 uint64_t completions(size_t count);
 uint64_t fib_future(unsigned n);
+
+/* fanout.c */
+int run_map(const struct map *map);
+void run_pipeline(const struct pipeline *pipeline);
+void start_blocking(size_t limit);
+void blocking_burst(struct task task, size_t count);
+void submit_sleepers(struct task task, size_t count);
+int run_program(const char *const argv[]);
 
 #endif
