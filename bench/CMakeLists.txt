@@ -82,7 +82,8 @@ if(GLIB_FOUND)
   contender(glib glib.c PkgConfig::GLIB)
 endif()
 
-# Each OpenMP runtime goes with its own compiler, and CMake has only one for C.
+# Each OpenMP runtime goes with its own compiler, and CMake has only one for C. Further arguments
+# are for the link.
 function(openmp_contender name compiler)
   find_program(${name}_COMPILER ${compiler})
   set(source ${CMAKE_SOURCE_DIR}/contenders/openmp.c)
@@ -92,13 +93,16 @@ function(openmp_contender name compiler)
   if(missing STREQUAL "0")
     file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
     add_custom_command(OUTPUT ${output} DEPENDS ${source} harness
-      COMMAND ${compile} $<TARGET_FILE:harness> -pthread -o ${output})
+      COMMAND ${compile} $<TARGET_FILE:harness> -pthread ${ARGN} -o ${output})
     add_custom_target(run-${name} ALL DEPENDS ${output})
     set_property(GLOBAL APPEND PROPERTY PRESENT ${name})
   endif()
 endfunction()
 openmp_contender(omp-gnu gcc)
 openmp_contender(omp-llvm clang)
+if(PEER_PREFIX AND EXISTS ${PEER_PREFIX}/lib/libomp.so)
+  openmp_contender(omp-conda clang -L${PEER_PREFIX}/lib -Wl,-rpath,${PEER_PREFIX}/lib)
+endif()
 
 # Cargo works on a copy, so that its lock file, which follows Debian's versions, stays out of the
 # source tree.

@@ -1,4 +1,4 @@
-/* OpenMP, built once for GNU's runtime and once for LLVM's. It sits out the submit rows, as the
+/* OpenMP, built once for each runtime found. It sits out the submit rows, as the
  * thread that makes tasks is one of the team and runs them too. */
 #include "harness/contender.h"
 
@@ -149,6 +149,13 @@ static int progress_map(const struct map *map) {
     return 0;
 }
 
+/* With LLVM's runtime, the loops that follow a canceled one skip items or hang. */
+#ifdef KMP_VERSION_MAJOR
+enum { CAN_CANCEL = false };
+#else
+enum { CAN_CANCEL = true };
+#endif
+
 static int failing_map(const struct map *map) {
     int failure = 0;
 #pragma omp parallel
@@ -193,6 +200,9 @@ const struct variant variants[] = {
      .unordered_map = unordered_map,
      .nested_map = run_map,
      .progress_map = progress_map},
-    {.name = "cancel", .environment = cancel_settings, .start = start, .failing_map = failing_map},
+    {.name = "cancel",
+     .environment = cancel_settings,
+     .start = start,
+     .failing_map = CAN_CANCEL ? failing_map : NULL},
     {0},
 };

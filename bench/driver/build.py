@@ -25,6 +25,7 @@ CONTENDERS: dict[str, tuple[str, ...]] = {
     "asio": ("libboost-dev",),
     "rayon": ("librust-rayon-dev",),
     "tbb-conda": (),
+    "omp-conda": ("clang", "libomp-dev"),
     "taskflow": (),
     "folly": (),
 }
