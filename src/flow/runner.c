@@ -15,7 +15,9 @@ enum {
     FIRST_NAP = 25000,
     PATIENCE = WEFT_TUNED(10000000, 50000) /* of an idle spare whose thread may be needed */
 };
-enum { SHORT_ITEMS_PER_CLOCK_READ = WEFT_TUNED(16, 2) };
+
+/* A lap is the items between two clock reads. It grows slowly, as the next ones may all be long. */
+enum { LONGEST_LAP = WEFT_TUNED(16, 4) };
 
 static weft_pool *pool_of(const struct weft_fanout *fanout) {
     return fanout->group->set.pool;
@@ -178,7 +180,7 @@ static bool work(struct weft_fanout *fanout) {
         }
         weft_instant now = weft_os_now();
         bool items_are_short = now - lap_began < (weft_duration)lap * SHORT_ITEM;
-        lap = items_are_short ? SHORT_ITEMS_PER_CLOCK_READ : 1;
+        lap = items_are_short ? WEFT_MIN(lap + 1, LONGEST_LAP) : 1;
         lap_began = now;
         if (now < slice_ends)
             continue;

@@ -4,8 +4,8 @@
 
 #include "flow/fanout.h"
 
-/* A runner's function. It begins as the fan-out's spare. */
-int weft_fanout_run(void *fanout);
+/* A runner's function. It begins as the spare of the fan-out `arg`. */
+int weft_fanout_run(void *arg);
 
 /* Its hook. A full pool may discard the spare, which a working runner then replaces. */
 void weft_fanout_runner_done(void *fanout, const weft_outcome *outcome);

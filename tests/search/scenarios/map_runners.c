@@ -90,6 +90,27 @@ SCENARIO(map_gives_way_to_other_tasks, .cost = 4) {
     end_endless(&map, caller);
 }
 
+typedef struct {
+    weft_pool *pool;
+    int runs; /* of the task that item 1 submits */
+} latecomer;
+
+static int slow_down(size_t index, void *the_task) {
+    latecomer *task = the_task;
+    if (index == 1)
+        OK(weft_submit(task->pool, count_run, &task->runs));
+    if (index > 0)
+        sim_sleep(WEFT_MS(0.02));
+    SIM_CHECK(index < 3 || task->runs == 1);
+    return 0;
+}
+
+SCENARIO(map_gives_way_soon_after_a_quick_item) {
+    latecomer task = {.pool = NEW_POOL(.max_workers = 1)};
+    OK(weft_map(task.pool, 4, slow_down, &task, NULL));
+    OK(weft_pool_destroy(task.pool));
+}
+
 SCENARIO(map_gives_way_to_blocking_work_at_the_cap, .cost = 2) {
     endless map = {.pool = NEW_POOL(.max_workers = 1, .max_threads = 2 + sim_random(2)),
                    .config = {.blocking = true, .max_running = 2}};
