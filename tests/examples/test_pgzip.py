@@ -291,15 +291,16 @@ class Screen(Case):
 
     def test_a_background_job_stops_when_it_uses_its_terminal(self) -> None:
         # The shell leads a session on the terminal, and its wait ends when the job stops.
-        script = 'exec <>"$1" 2>&0; stty tostop; set -m; "$0" $2 >/dev/null & wait $!; echo $?'
-        for arguments, stop in [("-q", signal.SIGTTIN), ("/dev/zero", signal.SIGTTOU)]:
+        script = """
+            exec <>"$1" 2>&0; stty tostop; set -m; ulimit -t 20
+            "$0" "$2" >/dev/null & wait $!
+            echo $?; kill -9 $!"""
+        for argument, stop in [("-q", signal.SIGTTIN), ("/dev/zero", signal.SIGTTOU)]:
             with self.subTest(signal=stop):
                 screen, device = self.terminal()
                 os.write(screen, b"typed\n")
-                command = ["bash", "-c", f"{script}; kill -9 $!", PGZIP, os.ttyname(device)]
-                result = subprocess.run(
-                    [*command, arguments], stdout=PIPE, start_new_session=True, timeout=60
-                )
+                command = ["bash", "-c", script, PGZIP, os.ttyname(device), argument]
+                result = subprocess.run(command, stdout=PIPE, start_new_session=True, timeout=120)
                 self.assertEqual(int(result.stdout), 128 + stop)
 
     def test_help(self) -> None:
@@ -318,7 +319,9 @@ class Resources(Case):
         """Feeds pgzip each amount in turn, and reads a field of its status after each."""
         values = []
         command = [PGZIP, "-1", f"-p{threads}"]
-        with subprocess.Popen(command, stdin=PIPE, stdout=subprocess.DEVNULL) as process:
+        # ThreadSanitizer's history of each thread would otherwise grow by megabytes.
+        env = os.environ | {"TSAN_OPTIONS": os.environ.get("TSAN_OPTIONS", "") + " history_size=0"}
+        with subprocess.Popen(command, stdin=PIPE, stdout=subprocess.DEVNULL, env=env) as process:
             assert process.stdin
             chunk = text(1 << 16) + bytes(15 << 16)
             for count in megabytes:
