@@ -224,7 +224,16 @@ bool weft_turn_settle(weft_group *group, size_t count) {
 
 /* ---- Taking a turn ---- */
 
-static WEFT_NOINLINE bool take_one_of_any_kind(weft_group *group, struct weft_entry *entry) {
+/* A turn can outlast its tasks, and so lead to one that was submitted after a pause. Its holder
+ * therefore asks this after it has seen the task. */
+static inline bool is_held_back(struct weft_runner *runner) {
+    return runner->kind == WEFT_RUNS && (weft_pool_flags(runner->level->pool) & WEFT_PAUSED);
+}
+
+static WEFT_NOINLINE bool take_one_of_any_kind(struct weft_runner *runner, weft_group *group,
+                                               struct weft_entry *entry) {
+    if (!(group->due.first || has_queued(group)) || is_held_back(runner))
+        return false;
     struct weft_claim claim;
     bool took = weft_take_from_group(group, WEFT_NO_STAMP, 1, &claim);
     if (took)
@@ -233,12 +242,14 @@ static WEFT_NOINLINE bool take_one_of_any_kind(weft_group *group, struct weft_en
 }
 
 /* With the lock held. */
-static WEFT_ALWAYS_INLINE bool take_one(weft_group *group, struct weft_entry *entry) {
+static WEFT_ALWAYS_INLINE bool take_one(struct weft_runner *runner, weft_group *group,
+                                        struct weft_entry *entry) {
     uint64_t tag;
     struct weft_slot *slot = weft_fifo_front(&group->fifo, &tag);
     if (WEFT_UNLIKELY(!slot || weft_tag_kind(tag) == WEFT_SLOT_MANY || group->due.first ||
-                      weft_load(&group->taken, RELAXED) >= group->max_running))
-        return take_one_of_any_kind(group, entry);
+                      weft_load(&group->taken, RELAXED) >= group->max_running ||
+                      is_held_back(runner)))
+        return take_one_of_any_kind(runner, group, entry);
     *entry = weft_slot_entry(slot, tag);
     weft_fifo_pop(&group->fifo);
     weft_fifo_prefetch(&group->fifo);
@@ -247,11 +258,11 @@ static WEFT_ALWAYS_INLINE bool take_one(weft_group *group, struct weft_entry *en
 }
 
 /* With the lock held: ends one task and takes the next, leaving the turn where it is. */
-static bool go_on(weft_group *group, struct weft_entry *entry) {
+static bool go_on(struct weft_runner *runner, weft_group *group, struct weft_entry *entry) {
     if (group->victims.first || !group->turn_waits)
         return false;
     weft_group_count_taken(group, -1);
-    bool took = take_one(group, entry);
+    bool took = take_one(runner, group, entry);
     if (!took)
         weft_group_count_taken(group, 1);
     return took;
@@ -282,7 +293,7 @@ static inline weft_group *run_tasks(struct weft_runner *runner, weft_group *grou
         bool may_go_on =
             has_time && has_more && plan == LOOKS_NEXT && weft_worker_would_take(runner->level);
         weft_lock(&group->fifo.lock);
-        if (!may_go_on || !go_on(group, entry))
+        if (!may_go_on || !go_on(runner, group, entry))
             break;
         weft_unlock(&group->fifo.lock);
     }
@@ -295,7 +306,7 @@ static inline weft_group *run_tasks(struct weft_runner *runner, weft_group *grou
 /* Called with the lock held, which it releases. Returns as carry_out does. */
 static inline weft_group *use_turn(struct weft_runner *runner, weft_group *group) {
     struct weft_entry entry;
-    bool took = take_one(group, &entry);
+    bool took = take_one(runner, group, &entry);
     bool has_more = has_queued(group);
     enum fate fate = decide(group);
     bool evicts_waiting = runner->kind == WEFT_EVICTS && !took && has_more;

@@ -195,6 +195,29 @@ SCENARIO(errands_outlast_a_pause) {
     OK(weft_group_destroy(group));
 }
 
+static int submit_and_help(void *runs) {
+    OK(weft_group_submit(group, count_run, runs));
+    return weft_group_wait(group);
+}
+
+/* The guest may run the first task, and leave a worker with a turn that has none. */
+SCENARIO(spare_turn_starts_nothing_after_a_pause) {
+    int runs[2] = {0};
+    pool = NEW_POOL(.min_workers = 1, .max_workers = 1);
+    group = NEW_GROUP(pool, .max_running = 1 + sim_random(2), .blocking = sim_random(2));
+    OK(weft_run(pool, submit_and_help, &runs[0]));
+    weft_pool_pause(pool);
+    if (sim_random(2))
+        OK(weft_group_submit(group, count_run, &runs[1]));
+    else
+        OK(weft_group_submit_batch(group, &(weft_task){count_run, &runs[1]}, 1));
+    sim_settle();
+    SIM_CHECK_EQ(runs[1], 0);
+    weft_pool_resume(pool);
+    destroy_both();
+    SIM_CHECK_EQ(runs[1], 1);
+}
+
 static void stop_somehow(void *arg) {
     (void)arg;
     target what = {pool, sim_random(2) ? group : NULL};
