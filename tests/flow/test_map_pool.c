@@ -73,6 +73,33 @@ START_TEST(endless_items_give_way_to_other_work) {
 }
 END_TEST
 
+static int submit_urgent_mark(void *letter) {
+    REQUIRE_OK(weft_submit_at(pool, 1, leave_mark, letter));
+    return weft_sleep(WEFT_MS(1));
+}
+
+static int mark_slowly(void *letter) {
+    leave_mark(letter);
+    return weft_sleep(WEFT_MS(1));
+}
+
+/* An item with cold caches may not be quick, hence the rounds. */
+START_TEST(one_quick_item_does_not_keep_the_worker_for_many_slow_ones) {
+    pool = POOL(.max_workers = 1);
+    weft_task items[] = {{do_nothing, NULL},
+                         {submit_urgent_mark, "!"},
+                         {mark_slowly, "a"},
+                         {mark_slowly, "b"},
+                         {mark_slowly, "c"}};
+    for (size_t round = 0; round < 10; round++) {
+        REQUIRE_OK(fan_out(SCRIPT(0, pool, items, 0)));
+        REQUIRE_OK(weft_pool_wait(pool));
+        ck_assert_str_eq(trail() + 4 * round + 2, "bc");
+    }
+    REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
 START_TEST(two_calls_share_one_worker) {
     pool = POOL(.max_workers = 1);
     struct latch other = {0};
@@ -304,7 +331,8 @@ START_TEST(an_item_cannot_wait_for_its_pool) {
 END_TEST
 
 Suite *test_suite(void) {
-    Suite *suite = SUITE("map and pool", a_tasks_endless_items_give_way_too);
+    Suite *suite = SUITE("map and pool", a_tasks_endless_items_give_way_too,
+                         one_quick_item_does_not_keep_the_worker_for_many_slow_ones);
     SUITE_ADD_LOOPS(
         suite, FORMS, an_outside_caller_runs_no_item,
         a_pause_holds_up_the_items_that_have_not_started,

@@ -370,7 +370,6 @@ static int cancel_token(void *unused) {
 
 static int cancel_at_end_of_input(void *unused) {
     EVENTUALLY(latch_count(&line.reached[SOURCE]) > line.count);
-    linger(5);
     return cancel_token(unused);
 }
 
