@@ -52,6 +52,7 @@ struct weft_pool { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     unsigned arriving;       /* and the ones that have yet to begin searching */
     unsigned recalled;       /* and of those, the ones that leaving threads are to become */
     weft_atomic_u32 threads; /* the workers, and those on their way out */
+    unsigned failed_growths; /* only compared, to tell whether there has been another */
     weft_os_thread *last_to_leave;
     struct weft_event staffed; /* a start has ended, or a thread has left */
 

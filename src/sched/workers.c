@@ -156,6 +156,8 @@ static void grow(weft_pool *pool, bool is_needed, unsigned role) {
     enum weft_shortage shortage = WEFT_NO_SHORTAGE;
     int refusal = 0;
     bool withdraws_cover = false; /* for other roles, which may still have no thread */
+    unsigned failures =
+        pool->failed_growths; /* a start disproves no shortage that came during it */
     if (is_needed && !(weft_pool_flags(pool) & WEFT_EXITING)) {
         if (pool->workers >= pool->config.max_threads)
             shortage = WEFT_AT_THREAD_CAP;
@@ -163,7 +165,9 @@ static void grow(weft_pool *pool, bool is_needed, unsigned role) {
             refusal = start_worker(pool, role);
         if (refusal != 0)
             shortage = WEFT_THREAD_REFUSED;
-        else if (shortage == WEFT_NO_SHORTAGE)
+        if (shortage != WEFT_NO_SHORTAGE)
+            pool->failed_growths++;
+        else if (pool->failed_growths == failures)
             withdraws_cover = end_shortage(pool) && pool->roles;
     }
     weft_unlock(&pool->lock);

@@ -90,7 +90,7 @@ static int submit_three_and_wait(void *limit) {
 
 SCENARIO(blocking_group_keeps_its_limit) {
     int limit = 1 + (int)sim_random(2);
-    pool = NEW_POOL(.max_workers = 1 + sim_random(2), .max_queued = sim_random(2) * 8);
+    pool = NEW_POOL(.max_workers = 1 + sim_random(2), .max_queued = sim_random(2) ? 8 : 0);
     group = NEW_BLOCKING_GROUP(pool, (unsigned)limit);
     OK(weft_submit(pool, submit_three_and_wait, &limit));
     OK(sim_random(2) ? weft_run(pool, submit_three_and_wait, &limit)

@@ -12,6 +12,6 @@ static inline int in_section(void *task) {
 }
 
 /* Checks that every count is back where it began, and then destroys the pool. */
-void destroy_at_rest(weft_pool *pool);
+void destroy_at_rest(weft_pool *resting);
 
 #endif

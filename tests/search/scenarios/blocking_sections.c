@@ -21,7 +21,7 @@ SCENARIO(section_lets_a_stand_in_run) {
     meeting both = {.party = 2};
     weft_task task = {meet, &both};
     weft_task nested = {in_section, &task};
-    pool = NEW_POOL(.max_workers = 1, .max_queued = sim_random(2) * 2);
+    pool = NEW_POOL(.max_workers = 1, .max_queued = sim_random(2) ? 2 : 0);
     if (sim_random(2))
         OK(weft_pool_assign_worker(pool, 0, WEFT_SERVES_ALL));
     OK(weft_submit(pool, in_section, sim_random(2) ? &nested : &task));
@@ -122,6 +122,24 @@ SCENARIO(blocking_work_helps_when_threads_are_refused) {
     make_awaited(true);
     sim_inject(SIM_THREAD_START, 1, true);
     run_as_blocking_work(get_it_done, NULL);
+    destroy_awaited_and_pool();
+}
+
+static int wait_for_a_section(void *task) {
+    weft_group *own = new_group(pool);
+    OK(weft_group_submit(own, in_section, task));
+    return weft_group_destroy(own);
+}
+
+/* The stand-in may block and find the shortage before its starter is back from the system. */
+SCENARIO(slow_start_does_not_end_a_later_shortage) {
+    bool is_refused = sim_random(2);
+    weft_task inner = {get_it_done, NULL};
+    pool = NEW_POOL(.min_workers = 1, .max_workers = 1, .max_threads = is_refused ? 0 : 2);
+    make_awaited(false);
+    if (is_refused)
+        sim_inject(SIM_THREAD_START, 2, true);
+    OK(wait_for_a_section(&(weft_task){wait_for_a_section, &inner}));
     destroy_awaited_and_pool();
 }
 
