@@ -158,8 +158,8 @@ static bool must_give_way(struct weft_fanout *fanout) {
     struct weft_level *level = fanout->group->level;
     weft_pool *pool = level->pool;
     if (fanout->plan.blocking)
-        return weft_errands_are_listed(pool) &&
-               (weft_errands_are_at_cap(pool) || weft_load(&pool->shortage, RELAXED));
+        return weft_errands_are_held_at_cap(pool) ||
+               (weft_load(&pool->shortage, RELAXED) && weft_errands_are_listed(pool));
     if (weft_station_is_guest(weft_self()->station))
         return false; /* it has nobody's place */
     if (pool->config.aging)
