@@ -8,13 +8,10 @@ enum { TINY_ITEM = WEFT_TUNED(400, 2000) }; /* nanoseconds */
 enum { WINDOW_PER_RUNNER = 4, SPINS_FOR_ITEM = WEFT_TUNED(64, 1) };
 enum { READING = 1, ONE_ITEM = 2 };
 
-/* Whoever is the second to mark a slot, with either, sinks its item. */
-enum slot_state { UNMARKED, WORKED_ON, NEXT_TO_SINK };
-
 struct slot {
     void *item;
     bool has_failed;
-    weft_atomic_u32 state;
+    weft_atomic_u32 marks; /* one once it is worked on, and one once it is next to sink */
 };
 
 struct stream { /* NOLINT(clang-analyzer-optin.performance.Padding) */
@@ -103,8 +100,10 @@ static void release_item(struct stream *stream, uint64_t index) {
     weft_fanout_forget_error();
 }
 
-static bool is_second_to_mark(struct stream *stream, uint64_t index, enum slot_state mark) {
-    return weft_exchange(&slot_of(stream, index)->state, mark, ACQ_REL) != UNMARKED;
+/* Whoever is, sinks the item. */
+static bool is_second_to_mark(struct stream *stream, uint64_t index) {
+    struct slot *slot = slot_of(stream, index);
+    return weft_fetch_add(&slot->marks, 1, ACQ_REL) > 0;
 }
 
 static void sink_from(struct stream *stream, uint64_t index) {
@@ -115,10 +114,10 @@ static void sink_from(struct stream *stream, uint64_t index) {
         if (!goes_on)
             return;
         release_item(stream, index);
-        weft_store(&slot->state, UNMARKED, RELAXED);
+        weft_store(&slot->marks, 0, RELAXED);
         weft_store(&stream->released, ++index, SEQ_CST);
         weft_event_signal(&stream->fanout.has_more);
-    } while (is_second_to_mark(stream, index, NEXT_TO_SINK));
+    } while (is_second_to_mark(stream, index));
 }
 
 static bool run_item(struct weft_fanout *fanout) {
@@ -128,7 +127,7 @@ static bool run_item(struct weft_fanout *fanout) {
         return false;
     slot_of(stream, index)->has_failed =
         !run_stage(stream, stream->work, index, !stream->config.keep_going);
-    if (is_second_to_mark(stream, index, WORKED_ON))
+    if (is_second_to_mark(stream, index))
         sink_from(stream, index);
     return true;
 }
@@ -147,7 +146,7 @@ static int make_ring(struct stream *stream, unsigned max_running) {
     stream->ring = weft_os_alloc_lines(stream->ring_size * sizeof *stream->ring);
     if (!stream->ring)
         return weft_fail_stock(WEFT_ENOMEM);
-    weft_atomic_init(&stream->ring[0].state, NEXT_TO_SINK);
+    weft_atomic_init(&stream->ring[0].marks, 1);
     return 0;
 }
 
