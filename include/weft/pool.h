@@ -29,8 +29,8 @@ typedef struct {
     unsigned max_workers;       /* the CPUs this process may use, or min_workers if greater */
     weft_duration idle_timeout; /* 500 ms, after which a worker above the minimum leaves */
     weft_done_fn done;          /* for tasks in no group, unless submitted with their own */
-    /* 4,096, or max_workers if greater. A worker that blocks in a wait gets a stand-in, so a pool
-     * can pass max_workers; it never passes this. */
+    /* 4,096, or twice max_workers if greater, up to WEFT_MAX_THREADS. A worker that blocks in a
+     * wait gets a stand-in, so a pool can pass max_workers; it never passes this. */
     unsigned max_threads;
     size_t stack_size;           /* 8 MiB; at least 64 KiB */
     weft_worker_fn worker_start; /* before a worker's first task */

@@ -46,8 +46,9 @@ static int complete_config(weft_pool_config *config, unsigned cpu_count) {
         code = weft_pool_check_size(config->min_workers, &config->max_workers,
                                     config->max_threads ? config->max_threads : WEFT_MAX_THREADS,
                                     cpu_count);
+    unsigned with_spares = WEFT_MIN(2 * config->max_workers, WEFT_MAX_THREADS);
     if (config->max_threads == 0)
-        config->max_threads = WEFT_MAX(config->max_workers, DEFAULT_MAX_THREADS);
+        config->max_threads = WEFT_MAX(with_spares, DEFAULT_MAX_THREADS);
     if (config->idle_timeout == 0)
         config->idle_timeout = DEFAULT_IDLE_TIMEOUT;
     if (config->stack_size == 0)

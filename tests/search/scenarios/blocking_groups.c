@@ -344,6 +344,15 @@ SCENARIO(errands_leave_threads_for_cpu_work) {
     destroy_both();
 }
 
+SCENARIO(default_cap_of_a_wide_pool_has_threads_for_errands, .cost = 20) {
+    meeting both = {.party = 2};
+    pool = NEW_POOL(.max_workers = sim_random(2) ? 4096 : WEFT_MAX_THREADS - 2);
+    group = NEW_BLOCKING_GROUP(pool, 0);
+    OK(weft_group_submit(group, meet, &both));
+    OK(weft_group_submit(group, meet, &both));
+    destroy_both();
+}
+
 SCENARIO(resize_frees_a_thread_for_an_errand) {
     meeting both = {.party = 2};
     pool = NEW_POOL(.max_workers = 2, .max_threads = 3);
