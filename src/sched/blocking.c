@@ -6,9 +6,6 @@
 
 #include <weft/blocking.h>
 
-/* So many blocked workers cost a scan less than hiding them would cost. */
-enum { FEW_BLOCKED = WEFT_TUNED(8, 1) };
-
 static void give_up_place(struct weft_station *station) {
     weft_pool *pool = station->pool;
     struct weft_station *host = weft_load(&station->host, RELAXED);
@@ -30,7 +27,7 @@ void weft_block(struct weft_station *station) {
     for (; station; station = station->outer) {
         if (station->blocks++ == 0)
             give_up_place(station);
-        if (weft_load(&station->pool->blocked, RELAXED) > FEW_BLOCKED)
+        if (weft_many_are_blocked(station->pool))
             weft_station_hide(station);
     }
 }

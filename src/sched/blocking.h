@@ -2,7 +2,13 @@
 #ifndef WEFT_SCHED_BLOCKING_H
 #define WEFT_SCHED_BLOCKING_H
 
-#include "sched/station.h"
+#include "sched/pool.h"
+
+/* A few cost a scan less than avoiding them would cost. */
+static inline bool weft_many_are_blocked(weft_pool *pool) {
+    enum { FEW = WEFT_TUNED(8, 1) };
+    return weft_load(&pool->blocked, RELAXED) > FEW;
+}
 
 /* Gives up the thread's place in every pool that it is working for, and its seat in any call. The
  * station is the thread's, or NULL. Blocks nest. */

@@ -1,5 +1,6 @@
 #include "sched/sleep.h"
 
+#include "sched/blocking.h"
 #include "sched/group.h"
 #include "sched/spares.h"
 
@@ -116,7 +117,8 @@ static void give_back_memory(struct weft_station *station, uint64_t activity) {
     weft_spares_free(station);
     for (enum weft_hazard_kind kind = WEFT_FIRST_LASTING_HAZARD; kind < WEFT_HAZARD_KINDS; kind++)
         weft_hazard_clear(weft_own_hazard(kind));
-    if (weft_searching(activity) + weft_running(activity) > 0)
+    /* Freeing a segment reads every thread's hazards, so it waits for a blocked crowd to resume. */
+    if (weft_searching(activity) + weft_running(activity) > 0 || weft_many_are_blocked(pool))
         return;
     WEFT_EACH_LEVEL (level, pool, weft_pool_used(pool))
         weft_fifo_trim(&level->fifo);
