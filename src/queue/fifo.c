@@ -155,12 +155,12 @@ bool weft_fifo_has_items(struct weft_fifo *fifo, weft_hazard *hazard) {
     return found;
 }
 
-/* Unless they are many and may all be pinned by idle threads, when looking at each would be slow.
- */
+/* Unless they are many and may all be pinned by idle threads, or too few to pay for the scan. */
 void weft_fifo_trim(struct weft_fifo *fifo) {
     enum { FEW = 16 };
     weft_lock(&fifo->lock);
-    if (fifo->graveyard.count <= FEW || fifo->graveyard.count > 2 * weft_thread_count())
+    uint32_t count = fifo->graveyard.count;
+    if (count > weft_graveyard_slack() && (count <= FEW || count > 2 * weft_thread_count()))
         weft_graveyard_scan(&fifo->graveyard, delete_segment);
     weft_unlock(&fifo->lock);
 }

@@ -3,12 +3,9 @@
 #include "base/arguments.h"
 
 bool weft_hazard_is_held(enum weft_hazard_kind kind, const void *object) {
-    unsigned first = kind == WEFT_HAZARD_KINDS ? WEFT_FIRST_LASTING_HAZARD : kind;
-    unsigned last = WEFT_MIN(kind, WEFT_HAZARD_KINDS - 1);
     bool held = false;
     for (struct weft_link *link = weft_registry_lock(); link && !held; link = link->next)
-        for (unsigned i = first; i <= last && !held; i++)
-            held = weft_load(&weft_thread_at(link)->hazards[i], SEQ_CST) == object;
+        held = weft_load(&weft_thread_at(link)->hazards[kind], SEQ_CST) == object;
     weft_registry_unlock();
     return held;
 }
@@ -43,26 +40,51 @@ void weft_hazard_await(enum weft_hazard_kind kind, const void *object) {
     }
 }
 
-static void sweep(struct weft_graveyard *graveyard, weft_deleter deleter, bool spare_held) {
-    struct weft_retired **from = &graveyard->first;
-    while (*from) {
-        struct weft_retired *object = *from;
-        if (spare_held && weft_hazard_is_held(WEFT_HAZARD_KINDS, object)) {
-            from = &object->next;
-        } else {
-            *from = object->next;
-            graveyard->count--;
-            deleter(object);
+/* Moves the object from the doomed back to the graveyard, if it is among them. */
+static void spare(struct weft_graveyard *graveyard, struct weft_retired **doomed,
+                  const void *object) {
+    while (*doomed && *doomed != object)
+        doomed = &(*doomed)->next;
+    struct weft_retired *held = *doomed;
+    if (!held)
+        return;
+    *doomed = held->next;
+    held->next = graveyard->first;
+    graveyard->first = held;
+    graveyard->count++;
+}
+
+static void spare_held(struct weft_graveyard *graveyard, struct weft_retired **doomed) {
+    for (struct weft_link *link = weft_registry_lock(); link && *doomed; link = link->next)
+        for (unsigned kind = WEFT_FIRST_LASTING_HAZARD; kind < WEFT_HAZARD_KINDS; kind++) {
+            const void *object = weft_load(&weft_thread_at(link)->hazards[kind], SEQ_CST);
+            if (object)
+                spare(graveyard, doomed, object);
         }
-    }
+    weft_registry_unlock();
+}
+
+static void sweep(struct weft_graveyard *graveyard, weft_deleter deleter, bool spares_held) {
+    struct weft_retired *doomed = graveyard->first;
+    if (!doomed)
+        return;
+    graveyard->first = NULL;
+    graveyard->count = 0;
+    if (spares_held)
+        spare_held(graveyard, &doomed);
     graveyard->survivors = graveyard->count;
+    while (doomed) {
+        struct weft_retired *object = doomed;
+        doomed = object->next;
+        deleter(object);
+    }
 }
 
 void weft_graveyard_retire(struct weft_graveyard *graveyard, struct weft_retired *object,
                            weft_deleter deleter) {
     object->next = graveyard->first;
     graveyard->first = object;
-    if (++graveyard->count >= 2 * graveyard->survivors)
+    if (++graveyard->count >= 2 * graveyard->survivors + weft_graveyard_slack())
         sweep(graveyard, deleter, true);
 }
 

@@ -34,8 +34,7 @@ static inline void weft_hazard_clear(weft_hazard *hazard) {
     weft_store(hazard, NULL, RELEASE); /* the object's uses come before its free */
 }
 
-/* Whether any thread's hazard of this kind, or of any lasting kind if WEFT_HAZARD_KINDS, names
- * `object`. */
+/* Whether any thread's hazard of this kind names `object`. */
 bool weft_hazard_is_held(enum weft_hazard_kind kind, const void *object);
 
 /* Waits until each thread has been seen not to. For the kinds that are held only within one short
@@ -54,6 +53,12 @@ struct weft_graveyard {
 };
 
 typedef void (*weft_deleter)(struct weft_retired *object);
+
+/* A scan reads every thread's record, so with thousands of them it waits for so many objects. */
+static inline uint32_t weft_graveyard_slack(void) {
+    enum { THREADS_PER_OBJECT = 128 };
+    return weft_thread_count() / THREADS_PER_OBJECT;
+}
 
 /* Scans whenever the graveyard has doubled, so that idle threads which pin many objects do not make
  * each retirement look at them all. */
