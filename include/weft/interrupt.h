@@ -25,9 +25,9 @@ WEFT_BEGIN_DECLS
 
 typedef struct {
     weft_duration bound; /* 15 s, from the first signal; WEFT_FOREVER for none */
-    /* 100 ms. A signal this soon after the first is not a second one: timeout(1) and a closing
-     * terminal send theirs twice. */
-    weft_duration echo_window;
+    /* 250 ms, from the first signal, before which a second does not end the process. timeout(1) and
+     * a closing terminal send theirs twice, so set this if the cleanup can take longer. */
+    weft_duration grace;
 } weft_interrupt_config;
 
 WEFT_API int weft_interrupt_begin_sized(weft_token **token, const weft_interrupt_config *config,

@@ -8,11 +8,11 @@
  * with `work` on several items at once. It fails, stops and shares its pool as <weft/map.h> says,
  * and items are indexed from 0 as they are read.
  *
- * All three stages run on the pool's threads. Calls of `source` come one at a time, and each sees
- * the writes of the one before; so do those of `sink`, in input order. The two may overlap, so a
- * source that waits for input holds back no result. One that waits for long keeps a worker, unless
- * it uses weft_blocking or the stream is `blocking`; and it holds up a stop, unless it watches
- * weft_current_token. */
+ * All three stages run on the pool's threads, which block signals, so a write to a closed pipe is
+ * EPIPE. Calls of `source` come one at a time, and each sees the writes of the one before; so do
+ * those of `sink`, in input order. The two may overlap, so a source that waits for input holds back
+ * no result. One that waits for long keeps a worker, unless it uses weft_blocking or the stream is
+ * `blocking`; and it holds up a stop, unless it watches weft_current_token. */
 #ifndef WEFT_STREAM_H
 #define WEFT_STREAM_H
 

@@ -9,7 +9,7 @@
 #include <weft/interrupt.h>
 
 #define DEFAULT_BOUND WEFT_MS(15000)
-#define DEFAULT_ECHO_WINDOW WEFT_MS(100)
+#define DEFAULT_GRACE WEFT_MS(250)
 
 /* A worker's default, since users' callbacks run on the herald. */
 #define STACK_SIZE ((size_t)8 << 20)
@@ -88,11 +88,11 @@ static void run_warden(void *unused) {
         return;
 
     weft_instant bound = weft_deadline(interrupt.config.bound);
-    weft_instant echoes_end = weft_deadline(interrupt.config.echo_window);
-    echoes_end = WEFT_MIN(echoes_end, bound);
-    while (weft_os_now() < echoes_end)
-        state = await_change(state, echoes_end);
-    await_change(state, bound);
+    weft_instant grace_ends = weft_deadline(interrupt.config.grace);
+    state = await_change(LISTENING + (uint32_t)signal_in(state), bound);
+    grace_ends = WEFT_MIN(grace_ends, bound);
+    while (weft_os_now() < grace_ends)
+        state = await_change(state, grace_ends);
     die_of(signal_in(state));
 }
 
@@ -107,8 +107,8 @@ static int start_thread(weft_os_thread **thread, void (*main)(void *), const cha
 
 /* ---- Ending, with the lock held ---- */
 
-/* Does not return if a signal came. Then the handler stays, so that an echo cannot cut the flush
- * short and the warden can. */
+/* Does not return if a signal came. Then the handler stays, so that a second one cannot cut the
+ * flush short and the warden can. */
 static void stop_listening(void) {
     uint32_t state = weft_load(&interrupt.state, RELAXED);
     if (state == LISTENING) {
@@ -180,7 +180,7 @@ static int begin(weft_token **token, const weft_interrupt_config *config) {
     if (interrupt.token)
         return weft_fail(WEFT_EINVAL, "weft_interrupt_begin was called twice with no end between");
     interrupt.config.bound = config->bound ? config->bound : DEFAULT_BOUND;
-    interrupt.config.echo_window = config->echo_window ? config->echo_window : DEFAULT_ECHO_WINDOW;
+    interrupt.config.grace = config->grace ? config->grace : DEFAULT_GRACE;
     int code = weft_token_create(&interrupt.token, NULL);
     if (code == 0)
         code = start_listening();
@@ -198,7 +198,7 @@ int weft_interrupt_begin_sized(weft_token **token, const weft_interrupt_config *
     weft_interrupt_config config;
     weft_copy_struct(&config, sizeof config, given, size);
     if (weft_check_duration(config.bound, "bound") != 0 ||
-        weft_check_duration(config.echo_window, "echo_window") != 0)
+        weft_check_duration(config.grace, "grace") != 0)
         return WEFT_EINVAL;
     int refusal = weft_os_at_fork(start_afresh_in_child);
     if (refusal)

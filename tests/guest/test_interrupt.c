@@ -215,26 +215,18 @@ START_TEST(the_bound_ends_a_cleanup_that_hangs) {
 }
 END_TEST
 
-/* Until it ends, since the first few are echoes. */
-static void keep_signalling(struct program program, int number) {
-    struct pollfd closed = {.fd = program.output};
-    do
-        REQUIRE_OK(kill(program.pid, number));
-    while (poll(&closed, 1, 5) == 0);
-}
-
 START_TEST(a_second_signal_ends_a_cleanup_that_hangs) {
     struct program program = start(hang_in_cleanup, 0);
     await_ready(program);
     REQUIRE_OK(kill(program.pid, SIGINT));
     await_ready(program);
-    keep_signalling(program, numbers[_i]);
+    REQUIRE_OK(kill(program.pid, numbers[_i]));
     expect_end(program, SIGINT, "");
 }
 END_TEST
 
-static void clean_up_amid_echoes(int number) {
-    weft_token *token = BEGIN(.echo_window = WEFT_FOREVER);
+static void clean_up_amid_signals(int number) {
+    weft_token *token = BEGIN(.grace = WEFT_FOREVER);
     REQUIRE_OK(raise(number));
     await_reason(token);
     for (int i = 0; i < 4; i++) {
@@ -245,8 +237,8 @@ static void clean_up_amid_echoes(int number) {
     weft_interrupt_end();
 }
 
-START_TEST(an_echo_does_not_cut_the_cleanup_short) {
-    expect_end(start(clean_up_amid_echoes, SIGHUP), SIGHUP, "whole");
+START_TEST(the_grace_time_outlasts_further_signals) {
+    expect_end(start(clean_up_amid_signals, SIGHUP), SIGHUP, "whole");
 }
 END_TEST
 
@@ -266,6 +258,8 @@ static void leave_a_child(int ending) {
     await_reason(token);
     if (ending == BY_EXIT)
         exit(0);
+    if (ending == BY_A_SECOND_SIGNAL)
+        REQUIRE_OK(raise(SIGINT));
     hang();
 }
 
@@ -273,8 +267,6 @@ START_TEST(no_child_outlives_the_process) {
     struct program program = start(leave_a_child, _i);
     await_ready(program);
     REQUIRE_OK(kill(program.pid, SIGINT));
-    if (_i == BY_A_SECOND_SIGNAL)
-        keep_signalling(program, SIGINT);
     struct pollfd closed = {.fd = program.output};
     ck_assert_int_eq(poll(&closed, 1, 20000), 1);
     expect_end(program, SIGINT, "");
@@ -344,7 +336,7 @@ END_TEST
 static void block_in_read(int number) {
     int ends[2];
     REQUIRE_OK(pipe(ends));
-    BEGIN(.bound = WEFT_FOREVER, .echo_window = WEFT_FOREVER);
+    BEGIN(.bound = WEFT_FOREVER, .grace = WEFT_FOREVER);
     say_ready();
     char byte;
     REQUIRE_EQ(read(ends[0], &byte, 1), -1);
@@ -356,7 +348,7 @@ static void block_in_read(int number) {
 START_TEST(a_blocked_read_is_interrupted) {
     struct program program = start(block_in_read, SIGINT);
     await_ready(program);
-    keep_signalling(program, SIGINT);
+    REQUIRE_OK(kill(program.pid, SIGINT));
     expect_end(program, SIGINT, "");
 }
 END_TEST
@@ -433,7 +425,7 @@ START_TEST(bad_arguments_and_a_second_begin_are_refused) {
     ck_assert_int_eq(weft_interrupt_begin(NULL, NULL), WEFT_EINVAL);
     ck_assert_int_eq(weft_interrupt_begin(&token, &(weft_interrupt_config){.bound = -1}),
                      WEFT_EINVAL);
-    ck_assert_int_eq(weft_interrupt_begin(&token, &(weft_interrupt_config){.echo_window = -1}),
+    ck_assert_int_eq(weft_interrupt_begin(&token, &(weft_interrupt_config){.grace = -1}),
                      WEFT_EINVAL);
     weft_token *first = token = begin(NULL);
     ck_assert_int_eq(weft_interrupt_begin(&token, NULL), WEFT_EINVAL);
@@ -449,7 +441,7 @@ Suite *test_suite(void) {
         "interrupt", exit_runs_its_handlers_and_then_ends_as_killed, a_callback_may_end_it,
         a_broken_pipe_does_not_change_the_status,
         a_thread_that_reads_stdin_does_not_hold_up_the_end, the_bound_ends_a_cleanup_that_hangs,
-        an_echo_does_not_cut_the_cleanup_short, a_quiet_end_leaves_nothing,
+        the_grace_time_outlasts_further_signals, a_quiet_end_leaves_nothing,
         a_signal_that_the_program_blocks_is_caught, a_blocked_read_is_interrupted,
         a_forked_child_dies_of_it_and_the_parent_goes_on,
         a_forked_child_does_not_inherit_the_signal, bad_arguments_and_a_second_begin_are_refused);

@@ -58,5 +58,5 @@ bool weft_os_is_writable(int fd) {
 
 const char *weft_os_signal_name(int signal) {
     (void)signal;
-    return NULL;
+    return "SIGSIM";
 }

@@ -52,16 +52,20 @@ static void expect_death_at(weft_instant due) {
     SIM_CHECK(sim_now() >= due && sim_now() < due + WEFT_MS(20));
 }
 
-SCENARIO(interrupt_with_an_echo_gets_the_whole_bound, .machine.punctual = true) {
+SCENARIO(interrupt_gets_the_whole_bound, .machine.punctual = true) {
+    expect_death_at(interrupt_and_hang() + WEFT_MS(15000));
+}
+
+SCENARIO(early_second_interrupt_waits_for_the_grace_time, .machine.punctual = true) {
     weft_instant sent = interrupt_and_hang();
     sim_sleep(WEFT_MS(sim_random(80)));
     SIM_CHECK(sim_interrupt(SECOND));
-    expect_death_at(sent + WEFT_MS(15000));
+    expect_death_at(sent + WEFT_MS(250));
 }
 
 SCENARIO(second_interrupt_ends_it_at_once, .machine.punctual = true) {
     interrupt_and_hang();
-    sim_sleep(WEFT_MS(120));
+    sim_sleep(WEFT_MS(270));
     weft_instant sent = sim_now();
     SIM_CHECK(sim_interrupt(SECOND));
     expect_death_at(sent);
