@@ -156,8 +156,8 @@ static void grow(weft_pool *pool, bool is_needed, unsigned role) {
     enum weft_shortage shortage = WEFT_NO_SHORTAGE;
     int refusal = 0;
     bool withdraws_cover = false; /* for other roles, which may still have no thread */
-    unsigned failures =
-        pool->failed_growths; /* a start disproves no shortage that came during it */
+    /* A start does not disprove a shortage that arises during it. */
+    unsigned failures = pool->failed_growths;
     if (is_needed && !(weft_pool_flags(pool) & WEFT_EXITING)) {
         if (pool->workers >= pool->config.max_threads)
             shortage = WEFT_AT_THREAD_CAP;

@@ -131,3 +131,28 @@ SCENARIO(waiter_in_a_section_hears_of_a_shortage, .machine.cpus = 1, .machine.no
     OK(weft_submit(pool, count_run, &runs));
     OK(weft_pool_destroy(pool));
 }
+
+/* ---- The end of a shortage, during which any worker would have served a vacant role ---- */
+
+static void start_slowly_if_second(unsigned number, void *at) {
+    if (number == 1)
+        wait_at_gate(at);
+}
+
+SCENARIO(end_of_a_shortage_fills_the_other_roles, .cost = 4) {
+    gate at = {0};
+    sim_latch ran = {0};
+    int runs = 0;
+    pool = NEW_POOL(.min_workers = 1, .max_workers = 3, .worker_start = start_slowly_if_second,
+                    .worker_arg = &at);
+    OK(weft_pool_assign_worker(pool, 0, WEFT_SERVES(WEFT_BATCH)));
+    OK(weft_pool_assign_worker(pool, 1, WEFT_SERVES(WEFT_REALTIME)));
+    OK(weft_pool_assign_worker(pool, 2, WEFT_SERVES(WEFT_BACKGROUND)));
+    occupy_workers(pool, &at, 1);
+    sim_inject(SIM_THREAD_START, 1, false);
+    OK(weft_submit_at(pool, WEFT_REALTIME, count_run, &runs));
+    OK(weft_submit_at(pool, WEFT_BACKGROUND, signal_latch, &ran));
+    sim_latch_wait(&ran, 1);
+    open_gate(&at);
+    OK(weft_pool_destroy(pool));
+}
