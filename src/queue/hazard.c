@@ -2,14 +2,6 @@
 
 #include "base/arguments.h"
 
-bool weft_hazard_is_held(enum weft_hazard_kind kind, const void *object) {
-    bool held = false;
-    for (struct weft_link *link = weft_registry_lock(); link && !held; link = link->next)
-        held = weft_load(&weft_thread_at(link)->hazards[kind], SEQ_CST) == object;
-    weft_registry_unlock();
-    return held;
-}
-
 /* The number of the first thread from `number` on that holds `object`, or 0. */
 static uint64_t next_holder(enum weft_hazard_kind kind, const void *object, uint64_t number) {
     uint64_t holder = 0;
@@ -20,6 +12,10 @@ static uint64_t next_holder(enum weft_hazard_kind kind, const void *object, uint
     }
     weft_registry_unlock();
     return holder;
+}
+
+bool weft_hazard_is_held(enum weft_hazard_kind kind, const void *object) {
+    return next_holder(kind, object, 1) != 0;
 }
 
 /* One thread after another, since busy ones may never all be clear at once. A holder is a few

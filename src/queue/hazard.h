@@ -20,7 +20,7 @@ static inline void *weft_hazard_protect(weft_hazard *hazard, const weft_atomic_p
         void *object = weft_load(source, SEQ_CST);
         if (WEFT_LIKELY(weft_load(hazard, RELAXED) == object) || object == immortal)
             return object;
-        weft_store(hazard, object, SEQ_CST); /* pairs with the load in weft_hazard_is_held */
+        weft_store(hazard, object, SEQ_CST); /* pairs with the load in spare_held */
     }
 }
 
