@@ -52,7 +52,7 @@ void weft_os_free(void *memory, size_t size) {
 void *weft_os_grow_buffer(void *buffer, size_t size, size_t new_size) {
     settle_allocator();
     if (!custom.allocate)
-        return realloc(buffer, new_size);
+        return weft_os_pages_grow(buffer, size, new_size);
     void *grown = custom.allocate(new_size, custom.arg);
     if (grown && buffer) {
         memcpy(grown, buffer, size);
@@ -65,7 +65,7 @@ void weft_os_free_buffer(void *buffer, size_t size) {
     if (custom.release)
         weft_os_free(buffer, size);
     else
-        free(buffer);
+        weft_os_pages_free_grown(buffer, size);
 }
 
 /* Whole lines, so that the last is shared with no other block, and one more to align them. */
