@@ -13,10 +13,10 @@
  *
  * Items have the calling task's context, priority and floating-point mode. They run on the pool's
  * threads, never on an outside caller, in a few tasks that give way to other work between items
- * (within 16, after a run of very quick ones). So a pause holds them up, a shutdown drops the rest,
- * and after a close they finish on the threads that they have. A pool that is closed or full treats
- * the map as it would one submit, except that WEFT_FULL_RUN_ON_CALLER blocks.
- * WEFT_FULL_DISCARD_OLDEST can also drop the rest of a map while it is giving way. */
+ * (within 16, after a run of very quick ones). So a pause holds them up and a shutdown drops the
+ * rest, but a close lets them finish. A pool that is closed or full treats the map as it would one
+ * submit, except that WEFT_FULL_RUN_ON_CALLER blocks. WEFT_FULL_DISCARD_OLDEST can also drop the
+ * rest of a map while it is giving way. */
 #ifndef WEFT_MAP_H
 #define WEFT_MAP_H
 

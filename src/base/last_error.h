@@ -21,6 +21,11 @@ void weft_verdict_release(struct weft_verdict verdict);
 /* Fills the slot, taking over the references, and returns the error's code. */
 int weft_last_error_set(struct weft_verdict verdict);
 
+/* Ends a public call with this verdict. A success leaves the slot alone. */
+static inline int weft_verdict_return(struct weft_verdict verdict) {
+    return verdict.error ? weft_last_error_set(verdict) : 0;
+}
+
 /* Empties the slot for a nested task or hook, until weft_last_error_restore. */
 static inline struct weft_verdict weft_last_error_take(void) {
     struct weft_verdict verdict = {weft_local()->error, weft_self()->report};

@@ -13,6 +13,7 @@ struct weft_scope {
     struct weft_token *token;
     void *context;
     const char *name;
+    const struct weft_dag_place *place; /* the graph's node that it is part of, if any */
     const void *awaited;     /* the stolen job or the solo that this scope runs, if either */
     weft_os_fp_mode fp_mode; /* for the thieves of its jobs */
     unsigned priority;

@@ -30,7 +30,7 @@ int weft_call_end(struct weft_call *call, struct weft_verdict verdict) {
     weft_token_end(&call->token);
     weft_frame_leave(&call->frame);
     weft_visit_end(&call->visit);
-    return verdict.error ? weft_last_error_set(verdict) : 0;
+    return weft_verdict_return(verdict);
 }
 
 int weft_run(weft_pool *pool, weft_fn fn, void *arg) {

@@ -21,9 +21,12 @@ static int create_group(struct weft_fanout *fanout, weft_pool *pool) {
     weft_token *inherited = caller && caller->token != &pool->set.token ? caller->token : NULL;
     /* A full pool may run a task on its submitter, but never that of a group with a limit. */
     bool has_limit = plan->blocking || pool->set.bound;
+    unsigned limit = has_limit ? plan->max_running : 0;
+    if (plan->is_led) /* its group has other tasks too, and the runners limit themselves */
+        limit = plan->blocking ? UINT_MAX : 0;
     weft_group_config config = {.name = plan->label || !caller ? plan->label : caller->name,
                                 .done = weft_fanout_runner_done,
-                                .max_running = has_limit ? plan->max_running : 0,
+                                .max_running = limit,
                                 .token = inherited ? inherited : plan->token,
                                 .priority = caller && caller->pool == pool ? caller->priority : 0,
                                 .blocking = plan->blocking};
@@ -51,21 +54,36 @@ static const weft_error *destroy_group(weft_group *group) {
     return dropped;
 }
 
-int weft_fanout_begin(struct weft_fanout *fanout, weft_pool *pool,
-                      const struct weft_fanout_plan *plan) {
-    *fanout = (struct weft_fanout){.plan = *plan,
-                                   .has_spare = true,
+int weft_fanout_open(struct weft_fanout *fanout, weft_pool *pool,
+                     const struct weft_fanout_plan *plan) {
+    struct weft_station *station = plan->blocking ? NULL : weft_own_station(pool);
+    *fanout = (struct weft_fanout){.has_vacancy = {plan->is_led},
+                                   .pool = pool,
+                                   .plan = *plan,
+                                   .has_spare = !plan->is_led,
                                    .caller = weft_self()->scope,
+                                   .host = station ? weft_load(&station->host, RELAXED) : NULL,
                                    .fp_mode = weft_os_fp_get()};
     weft_event_init(&fanout->has_more);
     weft_event_init(&fanout->spare_is_missed);
     int code = create_group(fanout, pool);
     if (code != 0)
         return code;
-    const struct weft_token *token = &fanout->group->set.token;
+    struct weft_token *token = &fanout->group->set.token;
+    fanout->given = token->second_parent ? token->second_parent : token;
     code = weft_token_check(token);
-    if (code == 0 && plan->max_running > 0)
-        code = weft_group_submit(fanout->group, weft_fanout_run, fanout);
+    if (code != 0)
+        weft_error_release(destroy_group(fanout->group));
+    return code;
+}
+
+int weft_fanout_begin(struct weft_fanout *fanout, weft_pool *pool,
+                      const struct weft_fanout_plan *plan) {
+    int code = weft_fanout_open(fanout, pool, plan);
+    if (code != 0 || plan->max_running == 0)
+        return code;
+    const struct weft_token *token = &fanout->group->set.token;
+    code = weft_group_submit(fanout->group, weft_fanout_run, fanout);
     if (code == WEFT_ECLOSED && weft_token_cause(token))
         code = weft_token_check(token);
     if (code != 0)
@@ -73,7 +91,7 @@ int weft_fanout_begin(struct weft_fanout *fanout, weft_pool *pool,
     return code;
 }
 
-int weft_fanout_end(struct weft_fanout *fanout, bool is_complete) {
+struct weft_verdict weft_fanout_end(struct weft_fanout *fanout, bool is_complete) {
     const weft_error *cause = weft_error_keep(weft_token_cause(&fanout->group->set.token));
     const weft_error *dropped = destroy_group(fanout->group);
     struct weft_verdict verdict = weft_ledger_close(&fanout->ledger);
@@ -83,31 +101,45 @@ int weft_fanout_end(struct weft_fanout *fanout, bool is_complete) {
     }
     weft_error_release(cause);
     weft_error_release(dropped);
-    return verdict.error ? weft_last_error_set(verdict) : 0;
+    return verdict;
 }
 
-static const weft_error *claim_error(const char *label, size_t index, int code) {
+/* ---- Failures ---- */
+
+const weft_error *weft_fanout_claim_error(int code, const char *format, ...) {
     if (code == weft_error_code(weft_last_error()))
         return weft_last_error_claim(code);
+    va_list arguments;
+    va_start(arguments, format);
+    const weft_error *subject = weft_error_vmake(NULL, code, format, arguments);
+    va_end(arguments);
     if (weft_error_stock(code))
-        code = weft_fail(code, "item %zu of '%s' failed: %s", index, label, weft_strerror(code));
+        code = weft_fail(code, "%s failed: %s", weft_error_message(subject), weft_strerror(code));
     else
-        code = weft_fail(code, "item %zu of '%s' failed with code %d", index, label, code);
+        code = weft_fail(code, "%s failed with code %d", weft_error_message(subject), code);
+    weft_error_release(subject);
     return weft_last_error_claim(code);
 }
 
-/* The gate comes first, as the rest takes time. The cancel comes last, so that no failure which it
- * causes can be recorded ahead of this one. */
-void weft_fanout_fail(struct weft_fanout *fanout, size_t index, int code, bool is_fatal,
-                      const weft_error **error) {
+/* The cancel comes last, so that no failure which it causes can be recorded ahead of this one. */
+void weft_fanout_record(struct weft_fanout *fanout, weft_failure failure, bool is_fatal,
+                        bool is_kept) {
     struct weft_set *set = &fanout->group->set;
-    if (is_fatal)
-        weft_fanout_close(fanout, WEFT_FANOUT_CLOSED | WEFT_FANOUT_HALTED);
-    weft_failure failure = {claim_error(set->name, index, code), set->name, index};
-    if (!weft_ledger_record(&fanout->ledger, failure, &set->token) && !error)
+    if (!weft_ledger_record(&fanout->ledger, failure, &set->token) && !is_kept)
         weft_failure_uncollected(set->pool, failure);
     if (is_fatal)
         weft_group_fail(fanout->group, failure.error);
+}
+
+/* The gate comes first, as the rest takes time. */
+void weft_fanout_fail(struct weft_fanout *fanout, size_t index, int code, bool is_fatal,
+                      const weft_error **error) {
+    const char *label = fanout->group->set.name;
+    if (is_fatal)
+        weft_fanout_close(fanout, WEFT_FANOUT_CLOSED | WEFT_FANOUT_HALTED);
+    weft_failure failure = {weft_fanout_claim_error(code, "item %zu of '%s'", index, label), label,
+                            index};
+    weft_fanout_record(fanout, failure, is_fatal, error != NULL);
     if (error)
         *error = failure.error;
     else

@@ -71,7 +71,7 @@ static struct weft_verdict finish_job(weft_job *job, bool withdrawn) {
 
 int weft_detail_join(weft_job *job, bool withdrawn) {
     struct weft_verdict verdict = finish_job(job, withdrawn);
-    return verdict.error ? weft_last_error_set(verdict) : 0;
+    return weft_verdict_return(verdict);
 }
 
 int weft_detail_join_after(weft_job *job, int code) {

@@ -107,6 +107,11 @@ static inline void weft_future_keep(weft_future *future) {
     weft_fetch_add(&future->state, WEFT_FUTURE_KEEP, RELAXED);
 }
 
+/* One more handle, by a thread that has one. */
+static inline void weft_future_share(weft_future *future) {
+    weft_fetch_add(&future->state, WEFT_FUTURE_USE, RELAXED);
+}
+
 bool weft_future_try_keep(weft_future *future); /* false if it is being freed */
 void weft_future_let_go(weft_future *future, unsigned keeps);
 
@@ -174,6 +179,11 @@ void weft_future_give_back(weft_future *future);
 
 /* Once, when it is ready and has no use left. */
 void weft_future_dispose(weft_future *future);
+
+/* ---- future_wait.c ---- */
+
+/* For one that has not ended. Returns as weft_future_pursue does, so its failure stays unseen. */
+int weft_future_await(weft_future *future, weft_duration timeout);
 
 /* ---- future_quest.c: a task's wait for a future that has inputs ---- */
 

@@ -25,12 +25,16 @@ static int wait_in_task(weft_future *future, weft_duration timeout) {
     return solo && weft_solo_includes_caller(solo) ? WEFT_EDEADLOCK : WEFT_EPENDING;
 }
 
+int weft_future_await(weft_future *future, weft_duration timeout) {
+    return weft_self()->scope ? wait_in_task(future, timeout) : sit_out(future, timeout);
+}
+
 int weft_future_wait_for(weft_future *future, weft_duration timeout) {
     int code = weft_future_check(future, "future");
     if (code == 0)
         code = weft_check_duration(timeout, "timeout");
     if (code == 0 && !weft_future_has_ended(future))
-        code = weft_self()->scope ? wait_in_task(future, timeout) : sit_out(future, timeout);
+        code = weft_future_await(future, timeout);
     if (WEFT_LIKELY(code == 0 && !future->failure.error))
         return 0;
     switch (code) {

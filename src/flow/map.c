@@ -1,5 +1,5 @@
 /* A map's cursor is the index of its next item. Taking an index is starting that item. */
-#include "flow/fanout.h"
+#include "flow/runner.h"
 #include "sched/blocking.h"
 
 #include <weft/map.h>
@@ -32,8 +32,9 @@ static void count_success(struct map *map) {
         weft_event_signal(&map->fanout.group->set.changed);
 }
 
-static bool run_item(struct weft_fanout *fanout) {
-    struct map *map = WEFT_CONTAINER(fanout, struct map, fanout);
+static WEFT_ALWAYS_INLINE bool run_item(void *arg) {
+    struct map *map = arg;
+    struct weft_fanout *fanout = &map->fanout;
     uint64_t taken = weft_fetch_add(&fanout->cursor, 1, RELAXED);
     if (WEFT_UNLIKELY(taken + 1 >= map->end)) {
         weft_fanout_close(fanout, WEFT_FANOUT_CLOSED);
@@ -55,6 +56,10 @@ static bool run_item(struct weft_fanout *fanout) {
     if (map->config.progress)
         count_success(map);
     return true;
+}
+
+static bool work_on_items(struct weft_fanout *fanout) {
+    return weft_fanout_work(fanout, run_item, WEFT_CONTAINER(fanout, struct map, fanout));
 }
 
 static bool has_news(void *arg, bool thorough) {
@@ -99,7 +104,7 @@ int weft_map_sized(weft_pool *pool, size_t count, weft_item_fn fn, void *arg,
                                     .blocking = config->blocking,
                                     .token = config->token,
                                     .timeout = config->timeout,
-                                    .step = run_item,
+                                    .work = work_on_items,
                                     .tiny_move = TINY_ITEM};
     int code = fn ? weft_fanout_check(&pool, &plan) : weft_fail_null("fn");
     plan.max_running = (unsigned)WEFT_MIN(plan.max_running, count);
@@ -111,5 +116,6 @@ int weft_map_sized(weft_pool *pool, size_t count, weft_item_fn fn, void *arg,
         report_until_quiet(&map);
     else
         weft_group_await_quiet(map.fanout.group, WEFT_FOREVER, false);
-    return weft_fanout_end(&map.fanout, weft_load(&map.fanout.cursor, RELAXED) >= count);
+    return weft_verdict_return(
+        weft_fanout_end(&map.fanout, weft_load(&map.fanout.cursor, RELAXED) >= count));
 }

@@ -1,5 +1,6 @@
-/* Each runner is working or is the one *spare*, which is queued or standing by. While more could
- * work there is always a spare, so an item that blocks holds up no other. See fanout.md. */
+/* Each runner is working or is the one *spare*, which is queued or standing by. While there is an
+ * item and more could work there is a spare, so an item that blocks holds up no other. See
+ * fanout.md. */
 #include "flow/runner.h"
 
 #include "sched/admission.h"
@@ -16,15 +17,11 @@ enum {
     PATIENCE = WEFT_TUNED(10000000, 50000) /* of an idle spare whose thread may be needed */
 };
 
-/* A lap is the items between two clock reads. It grows slowly, as the next ones may all be long. */
+/* A lap grows slowly, as the next ones may all be long. */
 enum { LONGEST_LAP = WEFT_TUNED(16, 4) };
 
-static weft_pool *pool_of(const struct weft_fanout *fanout) {
-    return fanout->group->set.pool;
-}
-
 static bool is_paused(const struct weft_fanout *fanout) {
-    return weft_pool_flags(pool_of(fanout)) & WEFT_PAUSED;
+    return weft_pool_flags(fanout->pool) & WEFT_PAUSED;
 }
 
 static bool is_closed(struct weft_fanout *fanout) {
@@ -37,19 +34,20 @@ void weft_fanout_close(struct weft_fanout *fanout, uint32_t flags) {
     weft_unlock(&fanout->lock);
     weft_event_signal(&fanout->has_more);
     weft_event_signal(&fanout->spare_is_missed);
+    if (fanout->host)
+        weft_event_signal(&fanout->host->seat_is_free);
+}
+
+static bool has_item(struct weft_fanout *fanout) {
+    return !fanout->plan.has_item || fanout->plan.has_item(fanout);
 }
 
 /* ---- Finding a spare ---- */
 
-/* The fan-out has been accepted, so no bound holds this back. */
 static bool submit_spare(struct weft_fanout *fanout) {
-    struct weft_submission submission = {.set = &fanout->group->set,
-                                         .level = fanout->group->level,
-                                         .task = {weft_fanout_run, fanout},
-                                         .kind = WEFT_SLOT_TASK,
-                                         .count = 1,
-                                         .is_unattended = true};
-    bool is_accepted = weft_submit_fully(&submission) == 0;
+    static const weft_task_config plain;
+    bool is_accepted =
+        weft_submit_sequel(&fanout->group->set, weft_fanout_run, fanout, &plain) == 0;
     weft_fanout_forget_error();
     return is_accepted;
 }
@@ -72,41 +70,67 @@ void weft_fanout_runner_done(void *fanout, const weft_outcome *outcome) {
         lose_spare(fanout);
 }
 
-/* By a working runner, or by the spare as it becomes one. */
+/* With the lock held: whether there is to be a new spare, which the caller then provides. If only
+ * an item is lacking, whoever brings one sees the vacancy. */
+static bool appoint_spare(struct weft_fanout *fanout) {
+    if (fanout->has_spare || count_working(fanout, 0) >= fanout->plan.max_running ||
+        is_closed(fanout))
+        return false;
+    if (fanout->plan.has_item)
+        weft_store(&fanout->has_vacancy, true, SEQ_CST); /* pairs with weft_fanout_call */
+    fanout->has_spare = has_item(fanout);
+    if (fanout->has_spare && fanout->plan.has_item)
+        weft_store(&fanout->has_vacancy, false, RELAXED);
+    return fanout->has_spare;
+}
+
 static void recruit(struct weft_fanout *fanout, bool was_spare) {
     weft_lock(&fanout->lock);
-    bool is_needed = count_working(fanout, was_spare) < fanout->plan.max_running &&
-                     (was_spare || !fanout->has_spare) && !is_closed(fanout);
-    if (is_needed || was_spare)
-        fanout->has_spare = is_needed;
+    count_working(fanout, was_spare);
+    fanout->has_spare &= !was_spare;
+    bool is_needed = !(was_spare && fanout->plan.is_led) && appoint_spare(fanout);
     weft_unlock(&fanout->lock);
     if (is_needed && !submit_spare(fanout))
         lose_spare(fanout);
+}
+
+void weft_fanout_recruit(struct weft_fanout *fanout) {
+    recruit(fanout, false);
 }
 
 /* True if the runner is now the spare, and false if it is not needed. */
 static bool stop_working(struct weft_fanout *fanout) {
     weft_lock(&fanout->lock);
     bool was_last = count_working(fanout, -1) == 0;
-    bool had_spare = fanout->has_spare;
-    fanout->has_spare = true;
+    bool is_spare = !fanout->has_spare && (!was_last || appoint_spare(fanout));
+    if (is_spare) {
+        fanout->has_spare = true;
+        weft_store(&fanout->has_vacancy, false, RELAXED);
+    }
     weft_unlock(&fanout->lock);
-    if (was_last)
+    if (was_last) {
         weft_event_signal(&fanout->spare_is_missed);
-    return !had_spare;
+        weft_event_signal(&fanout->has_more);
+    }
+    return is_spare;
 }
 
 /* ---- Standing by ---- */
 
+static uint64_t count_moves(struct weft_fanout *fanout) {
+    return fanout->plan.moves ? fanout->plan.moves(fanout) : weft_load(&fanout->cursor, RELAXED);
+}
+
 /* Whether `others` runners get through the items so fast that one more would only fight them for
  * the cursor. */
 static bool others_keep_up(struct weft_fanout *fanout, unsigned others) {
-    if (others == 0 || pool_of(fanout)->cpu_count == 1)
+    if (others == 0 || fanout->pool->cpu_count == 1)
         return false;
-    uint64_t before = weft_load(&fanout->cursor, RELAXED);
+    uint64_t before = count_moves(fanout);
     weft_instant began = weft_os_now();
-    weft_spin_pause(PROBE);
-    uint64_t moves = weft_load(&fanout->cursor, RELAXED) - before;
+    while (weft_os_now() - began < PROBE && !is_closed(fanout))
+        weft_os_relax();
+    uint64_t moves = is_closed(fanout) ? 0 : count_moves(fanout) - before;
     return moves > (uint64_t)((weft_os_now() - began) * others / fanout->plan.tiny_move);
 }
 
@@ -120,10 +144,6 @@ static bool spare_is_missed(void *arg, bool thorough) {
     return is_missed;
 }
 
-static bool has_item(struct weft_fanout *fanout) {
-    return !fanout->plan.has_item || fanout->plan.has_item(fanout);
-}
-
 static bool has_item_or_is_missed(void *fanout, bool thorough) {
     return has_item(fanout) || spare_is_missed(fanout, thorough);
 }
@@ -131,7 +151,7 @@ static bool has_item_or_is_missed(void *fanout, bool thorough) {
 /* Returns when it should work, or the gate is closed. True if it should go back to the queue
  * instead: the pool has been paused meanwhile, or may need this thread for what the item awaits. */
 static bool stand_by(struct weft_fanout *fanout) {
-    struct weft_wait wait = {.pool = pool_of(fanout), .arg = fanout};
+    struct weft_wait wait = {.pool = fanout->pool, .arg = fanout};
     weft_duration nap = FIRST_NAP;
     bool has_waited = false;
     for (; !is_closed(fanout) && others_keep_up(fanout, weft_load(&fanout->working, RELAXED));
@@ -151,6 +171,30 @@ static bool stand_by(struct weft_fanout *fanout) {
     return has_waited && is_paused(fanout);
 }
 
+/* ---- Seats. In a guest's call, a worker needs one to work. ---- */
+
+static bool has_seat_or_is_closed(void *arg, bool thorough) {
+    struct weft_fanout *fanout = arg;
+    if (thorough)
+        weft_lock(&fanout->lock);
+    bool is_over = is_closed(fanout);
+    if (thorough)
+        weft_unlock(&fanout->lock);
+    return is_over || weft_host_has_seat(fanout->host);
+}
+
+/* False once it has waited instead, so that the spare must look around again. */
+static bool sit_down(struct weft_fanout *fanout) {
+    if (weft_station_join(weft_self()->station, fanout->host))
+        return true;
+    weft_wait(&(struct weft_wait){.pool = fanout->pool,
+                                  .event = &fanout->host->seat_is_free,
+                                  .is_over = has_seat_or_is_closed,
+                                  .arg = fanout},
+              WEFT_FOREVER);
+    return false;
+}
+
 /* ---- Working ---- */
 
 /* Whether a task would be doing better to go back to the queue. */
@@ -167,42 +211,46 @@ static bool must_give_way(struct weft_fanout *fanout) {
     return !weft_worker_may_go_on(level, level->bit | weft_load(&level->ahead, RELAXED));
 }
 
-/* Takes items until it should stop working. True if it should leave its thread to other tasks. */
-static bool work(struct weft_fanout *fanout) {
-    weft_instant lap_began = weft_os_now();
-    weft_instant slice_ends = lap_began + SLICE;
-    for (unsigned lap = 1;;) {
-        for (unsigned i = 0; i < lap; i++) {
-            if (!weft_fanout_passes(fanout, WEFT_FANOUT_CLOSED) || !fanout->plan.step(fanout))
-                return false;
-            if (WEFT_UNLIKELY(is_paused(fanout)))
-                return true;
-        }
-        weft_instant now = weft_os_now();
-        bool items_are_short = now - lap_began < (weft_duration)lap * SHORT_ITEM;
-        lap = items_are_short ? WEFT_MIN(lap + 1, LONGEST_LAP) : 1;
-        lap_began = now;
-        if (now < slice_ends)
-            continue;
-        if (must_give_way(fanout))
-            return true;
-        if (items_are_short && others_keep_up(fanout, weft_load(&fanout->working, RELAXED) - 1))
-            return false;
-        recruit(fanout, false); /* in case that has failed */
-        lap_began = weft_os_now();
-        slice_ends = lap_began + SLICE;
-    }
+struct weft_laps weft_laps_begin(void) {
+    weft_instant now = weft_os_now();
+    return (struct weft_laps){.length = 1, .began = now, .slice_ends = now + SLICE};
+}
+
+bool weft_laps_next(struct weft_laps *laps, struct weft_fanout *fanout) {
+    weft_instant now = weft_os_now();
+    bool items_are_short = now - laps->began < (weft_duration)laps->length * SHORT_ITEM;
+    laps->length = items_are_short ? WEFT_MIN(laps->length + 1, LONGEST_LAP) : 1;
+    laps->began = now;
+    if (now < laps->slice_ends)
+        return true;
+    laps->gives_way = must_give_way(fanout);
+    if (laps->gives_way ||
+        (items_are_short && others_keep_up(fanout, weft_load(&fanout->working, RELAXED) - 1)))
+        return false;
+    recruit(fanout, false); /* in case that has failed */
+    laps->began = weft_os_now();
+    laps->slice_ends = laps->began + SLICE;
+    return true;
 }
 
 static void serve(struct weft_fanout *fanout) {
+    struct weft_station *station = weft_self()->station;
+    bool needs_seat = fanout->host && !weft_load(&station->host, RELAXED);
     for (bool gives_way = false; !is_closed(fanout);) {
         if (!gives_way)
             gives_way = stand_by(fanout);
         if (is_closed(fanout) || (gives_way && submit_spare(fanout)))
             return;
+        if (needs_seat && !sit_down(fanout)) {
+            gives_way = is_paused(fanout);
+            continue;
+        }
         recruit(fanout, true);
-        gives_way = work(fanout) || is_paused(fanout);
-        if (!stop_working(fanout))
+        gives_way = fanout->plan.work(fanout) || is_paused(fanout);
+        bool is_spare = stop_working(fanout);
+        if (needs_seat)
+            weft_station_leave_call(station);
+        if (!is_spare)
             return;
     }
 }
@@ -217,10 +265,19 @@ int weft_fanout_run(void *arg) {
         frame.scope.parent = caller;
         frame.scope.context = caller->context;
         frame.scope.name = caller->name;
+        frame.scope.place = caller->place;
     }
     frame.scope.fp_mode = fanout->fp_mode;
     weft_frame_enter(&frame, weft_os_fp_get());
     serve(fanout);
     weft_frame_leave(&frame);
     return 0;
+}
+
+void weft_fanout_work_here(struct weft_fanout *fanout) {
+    weft_lock(&fanout->lock);
+    bool is_spare = appoint_spare(fanout);
+    weft_unlock(&fanout->lock);
+    if (is_spare)
+        weft_fanout_run(fanout);
 }

@@ -20,5 +20,5 @@ int weft_shielded(weft_fn fn, void *arg) {
         verdict = weft_last_error_claim_all(fn(arg));
         weft_last_error_restore(saved);
     }
-    return verdict.error ? weft_last_error_set(verdict) : 0;
+    return weft_verdict_return(verdict);
 }

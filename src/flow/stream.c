@@ -1,6 +1,6 @@
 /* A runner reads an item, works on it, and then sinks whatever has become next in order. The cursor
  * is twice the number of items read, plus 1 while the source is in use. See fanout.md. */
-#include "flow/fanout.h"
+#include "flow/runner.h"
 
 #include <weft/stream.h>
 
@@ -68,7 +68,7 @@ static bool read_item(struct stream *stream, uint64_t *index) {
     if (WEFT_LIKELY(code == 0)) {
         slot_of(stream, *index)->item = item;
         weft_store(&fanout->cursor, cursor + ONE_ITEM, SEQ_CST);
-        weft_event_signal(&fanout->has_more);
+        weft_fanout_call(fanout);
     } else if (code == WEFT_EEMPTY) {
         stream->input_has_ended = true;
         weft_fanout_close(fanout, WEFT_FANOUT_CLOSED);
@@ -116,12 +116,12 @@ static void sink_from(struct stream *stream, uint64_t index) {
         release_item(stream, index);
         weft_store(&slot->marks, 0, RELAXED);
         weft_store(&stream->released, ++index, SEQ_CST);
-        weft_event_signal(&stream->fanout.has_more);
+        weft_fanout_call(&stream->fanout);
     } while (is_second_to_mark(stream, index));
 }
 
-static bool run_item(struct weft_fanout *fanout) {
-    struct stream *stream = stream_of(fanout);
+static WEFT_ALWAYS_INLINE bool run_item(void *arg) {
+    struct stream *stream = arg;
     uint64_t index;
     if (!read_item(stream, &index))
         return false;
@@ -130,6 +130,10 @@ static bool run_item(struct weft_fanout *fanout) {
     if (is_second_to_mark(stream, index))
         sink_from(stream, index);
     return true;
+}
+
+static bool work_on_items(struct weft_fanout *fanout) {
+    return weft_fanout_work(fanout, run_item, stream_of(fanout));
 }
 
 /* ---- The call ---- */
@@ -159,7 +163,8 @@ static int finish(struct stream *stream) {
     for (uint64_t index = released; index < read; index++)
         release_item(stream, index);
     weft_last_error_restore(saved);
-    return weft_fanout_end(fanout, stream->input_has_ended && released == read);
+    return weft_verdict_return(
+        weft_fanout_end(fanout, stream->input_has_ended && released == read));
 }
 
 int weft_stream_sized(weft_pool *pool, weft_source_fn source, weft_stage_fn work,
@@ -175,7 +180,7 @@ int weft_stream_sized(weft_pool *pool, weft_source_fn source, weft_stage_fn work
                                     .blocking = config->blocking,
                                     .token = config->token,
                                     .timeout = config->timeout,
-                                    .step = run_item,
+                                    .work = work_on_items,
                                     .has_item = can_read,
                                     .tiny_move = TINY_ITEM / ONE_ITEM};
     int code = weft_fanout_check(&pool, &plan);

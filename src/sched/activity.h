@@ -56,6 +56,33 @@ static inline bool weft_host_has_seat(struct weft_station *host) {
     return !host || weft_load(&host->members, SEQ_CST) < weft_pool_limit(host->pool);
 }
 
+static inline bool weft_host_take_seat(struct weft_station *host) {
+    uint32_t members = weft_load(&host->members, RELAXED);
+    while (members < weft_pool_limit(host->pool))
+        if (weft_cas(&host->members, &members, members + 1, ACQUIRE)) /* after its last holder */
+            return true;
+    return false;
+}
+
+static inline void weft_host_free_seat(struct weft_station *host) {
+    weft_fetch_sub(&host->members, 1, SEQ_CST);
+    weft_event_signal(&host->seat_is_free);
+}
+
+/* By a worker that is in no call. False if this one has no seat. */
+static inline bool weft_station_join(struct weft_station *station, struct weft_station *host) {
+    bool has_seat = weft_host_take_seat(host);
+    if (has_seat)
+        weft_store(&station->host, host, RELAXED);
+    return has_seat;
+}
+
+static inline void weft_station_leave_call(struct weft_station *station) {
+    struct weft_station *host = weft_load(&station->host, RELAXED);
+    weft_store(&station->host, NULL, RELAXED);
+    weft_host_free_seat(host);
+}
+
 static inline weft_priorities weft_station_serves(struct weft_station *station) {
     return weft_load(&station->serves, RELAXED);
 }

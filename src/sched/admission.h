@@ -21,6 +21,12 @@ static inline bool weft_goes_straight_in(struct weft_set *set, const struct weft
 /* Fails as a submit does, and then the task's record is still the caller's. */
 int weft_submit_fully(struct weft_submission *submission);
 
+/* ---- forms.c ---- */
+
+/* By work that has been accepted, for a part of itself. Neither a bound nor a close holds it back.
+ */
+int weft_submit_sequel(struct weft_set *set, weft_fn fn, void *arg, const weft_task_config *config);
+
 /* ---- backpressure.c ---- */
 
 struct weft_pass;

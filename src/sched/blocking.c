@@ -10,7 +10,7 @@ static void give_up_place(struct weft_station *station) {
     weft_pool *pool = station->pool;
     struct weft_station *host = weft_load(&station->host, RELAXED);
     if (host)
-        weft_fetch_sub(&host->members, 1, SEQ_CST);
+        weft_host_free_seat(host);
     if (host != station) {
         if (weft_fetch_add(&pool->blocked, 1, RELAXED) + 1 >= pool->config.max_threads)
             weft_token_nudge(&pool->stall);
@@ -50,7 +50,7 @@ static void decline_seat(struct weft_station *station) {
     struct weft_station *host = weft_load(&station->host, RELAXED);
     if (!host)
         return;
-    weft_fetch_sub(&host->members, 1, SEQ_CST);
+    weft_host_free_seat(host);
     weft_workers_notify_if_work(station->pool);
 }
 
@@ -99,5 +99,5 @@ int weft_blocking(weft_fn fn, void *arg) {
     struct weft_verdict verdict = weft_last_error_claim_all(fn(arg));
     weft_section_end(section);
     weft_last_error_restore(saved);
-    return verdict.error ? weft_last_error_set(verdict) : 0;
+    return weft_verdict_return(verdict);
 }

@@ -15,11 +15,15 @@ static int submit_brief(struct weft_submission *submission, weft_fn fn, void *ar
     return code;
 }
 
-static int submit_with(struct weft_set *set, weft_fn fn, void *arg,
-                       const weft_task_config *config) {
+static int submit_with(struct weft_set *set, weft_fn fn, void *arg, const weft_task_config *config,
+                       bool is_sequel) {
     if (!fn)
         return weft_fail_null("fn");
-    struct weft_submission submission = {.set = set, .kind = WEFT_SLOT_TASK, .count = 1};
+    struct weft_submission submission = {.set = set,
+                                         .kind = WEFT_SLOT_TASK,
+                                         .count = 1,
+                                         .is_unattended = is_sequel,
+                                         .is_sequel = is_sequel};
     submission.level = weft_task_config_check(config, set, arg);
     if (!submission.level)
         return weft_error_code(weft_last_error());
@@ -37,20 +41,25 @@ static int submit_with(struct weft_set *set, weft_fn fn, void *arg,
     return code;
 }
 
+int weft_submit_sequel(struct weft_set *set, weft_fn fn, void *arg,
+                       const weft_task_config *config) {
+    return submit_with(set, fn, arg, config, true);
+}
+
 static int submit_sized(struct weft_set *set, weft_fn fn, void *arg, const weft_task_config *given,
                         size_t given_size) {
     if (given && given_size >= sizeof *given)
-        return submit_with(set, fn, arg, given);
+        return submit_with(set, fn, arg, given, false);
     weft_task_config config;
     weft_copy_struct(&config, sizeof config, given, given_size);
-    return submit_with(set, fn, arg, &config);
+    return submit_with(set, fn, arg, &config, false);
 }
 
 static int submit_copy(struct weft_set *set, weft_fn fn, const void *arg, size_t size) {
     if (size == 0 || size > WEFT_MAX_COPY)
         return weft_fail(WEFT_EINVAL, "size is %zu, not from 1 to WEFT_MAX_COPY (%d)", size,
                          WEFT_MAX_COPY);
-    return submit_with(set, fn, (void *)arg, &(weft_task_config){.copy_size = size});
+    return submit_with(set, fn, (void *)arg, &(weft_task_config){.copy_size = size}, false);
 }
 
 static int submit_batch(struct weft_set *set, struct weft_level *level, const weft_task *tasks,

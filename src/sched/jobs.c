@@ -15,14 +15,6 @@ struct theft {
     struct weft_station *host; /* whose seat the thief has taken */
 };
 
-static bool take_seat(struct weft_station *host) {
-    uint32_t members = weft_load(&host->members, RELAXED);
-    while (members < weft_pool_limit(host->pool))
-        if (weft_cas(&host->members, &members, members + 1, ACQUIRE)) /* after its last holder */
-            return true;
-    return false;
-}
-
 /* The victim's lock keeps the job alive, and so all the scopes that it is part of. */
 static bool accept(const weft_job *job, void *arg) {
     struct theft *theft = arg;
@@ -36,7 +28,7 @@ static bool accept(const weft_job *job, void *arg) {
         return false;
     weft_station_set_level(theft->thief, level);
     theft->host = host;
-    return !host || take_seat(host);
+    return !host || weft_host_take_seat(host);
 }
 
 static void run_job(weft_job *job) {
@@ -74,10 +66,8 @@ bool weft_station_run_stolen(struct weft_station *station, struct weft_station *
             weft_fetch_add(&host->members, 1, RELAXED);
         weft_event_signal(&victim->joined);
     }
-    if (theft.host) {
-        weft_store(&station->host, NULL, RELAXED);
-        weft_fetch_sub(&theft.host->members, 1, SEQ_CST);
-    }
+    if (theft.host)
+        weft_station_leave_call(station);
     return true;
 }
 

@@ -32,6 +32,7 @@ static struct weft_station *make_station(weft_pool *pool, struct weft_station *b
     weft_atomic_init(&station->members, 1);
     weft_atomic_init(&station->level, pool->usual->bit);
     weft_event_init(&station->joined);
+    weft_event_init(&station->seat_is_free);
     weft_pool_keep(pool);
     weft_store(&pool->station_count, station->number + 1, RELAXED);
     if (below)

@@ -52,6 +52,7 @@ struct weft_station { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     weft_atomic_u32 level;                   /* its jobs', as a bit: its outermost task's */
 
     WEFT_OWN_LINE struct weft_event joined; /* a thief has finished one of its jobs */
+    struct weft_event seat_is_free;         /* as a host; workers hear of that through a notify */
 
     /* A worker and its wakers. */
     WEFT_OWN_LINE weft_atomic_u32 asleep; /* the worker sets it, and any waker clears it */

@@ -9,12 +9,13 @@
 /* ---- The gate. These return 0, one of Weft's codes or an errno value, and record no error: that
  * can run a payload's destructor, which must not happen while hazards are set. ---- */
 
-enum { GATES = WEFT_CLOSED | WEFT_DESTROYING | WEFT_NO_WORKERS };
+enum { GATES = WEFT_DESTROYING | WEFT_NO_WORKERS };
 
 /* Whoever has a group's handle is done submitting before it gives that up. Others must be told. */
 static inline uint32_t gates_for(const struct weft_submission *submission) {
     bool may_be_late = submission->is_unattended || submission->has_lingered;
-    return GATES | (may_be_late && !submission->keeps_group_busy ? WEFT_RELEASED : 0);
+    return GATES | (submission->is_sequel ? WEFT_STOPPED : WEFT_CLOSED) |
+           (may_be_late && !submission->keeps_group_busy ? WEFT_RELEASED : 0);
 }
 
 static inline uint32_t flags_of(struct weft_set *set) {
@@ -23,7 +24,7 @@ static inline uint32_t flags_of(struct weft_set *set) {
 
 static bool shuts_out(struct weft_set *set, uint32_t flags) {
     const struct weft_scope *caller = weft_self()->scope;
-    return (flags & WEFT_CLOSED) ||
+    return (flags & (WEFT_CLOSED | WEFT_STOPPED)) ||
            ((flags & WEFT_DESTROYING) && !weft_scope_is_part_of(caller, set->pool)) ||
            ((flags & WEFT_RELEASED) && !weft_scope_is_part_of(caller, set->group));
 }

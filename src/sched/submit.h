@@ -12,6 +12,7 @@ struct weft_submission {
     enum weft_slot_kind kind;
     size_t count;
     bool is_unattended;          /* it has no submitter to hold back */
+    bool is_sequel;              /* it is part of the backlog, which only a stop refuses */
     bool keeps_group_busy;       /* so a destroy cannot end under it */
     bool has_lingered;           /* so it keeps the set's memory, */
     struct weft_station *anchor; /* through this */

@@ -8,7 +8,7 @@
 #define DEFAULT_MAX_DELAY WEFT_MS(30000)
 #define DEFAULT_FACTOR 2
 
-static int check_retry(const weft_retry *retry) {
+int weft_retry_check(const weft_retry *retry) {
     if (retry->factor != 0 && !(retry->factor >= 1 && retry->factor <= DBL_MAX))
         return weft_fail(WEFT_EINVAL, "retry.factor is %g, not a finite number from 1 up",
                          retry->factor);
@@ -25,7 +25,7 @@ int weft_terms_check(const weft_task_config *config) {
     int code = weft_check_duration(config->timeout, "timeout");
     if (code == 0)
         code = weft_check_duration(config->delay, "delay");
-    return code ? code : check_retry(&config->retry);
+    return code ? code : weft_retry_check(&config->retry);
 }
 
 static void ring(struct weft_alarm *alarm) {
@@ -41,19 +41,22 @@ static void ring(struct weft_alarm *alarm) {
         weft_terms_expire(terms, now);
 }
 
-void weft_terms_init(struct weft_terms *terms, struct weft_details *details,
-                     const weft_task_config *config) {
-    weft_retry retry = config->retry;
+weft_retry weft_retry_complete(weft_retry retry, weft_duration default_delay) {
     if (retry.max_delay == 0)
         retry.max_delay = WEFT_MAX(DEFAULT_MAX_DELAY, retry.delay);
     if (retry.delay == 0)
-        retry.delay = WEFT_MIN(DEFAULT_DELAY, retry.max_delay);
+        retry.delay = WEFT_MIN(default_delay, retry.max_delay);
     if (retry.factor == 0)
         retry.factor = DEFAULT_FACTOR;
+    return retry;
+}
+
+void weft_terms_init(struct weft_terms *terms, struct weft_details *details,
+                     const weft_task_config *config) {
     *terms = (struct weft_terms){.details = details,
                                  .timeout = config->timeout,
                                  .delay = config->delay,
-                                 .retry = retry,
+                                 .retry = weft_retry_complete(config->retry, DEFAULT_DELAY),
                                  .alarm.ring = ring,
                                  .shelved.details = details};
     details->terms = terms;
@@ -83,8 +86,7 @@ void weft_terms_end_attempt(struct weft_terms *terms) {
         weft_alarm_cancel(&terms->alarm);
 }
 
-/* The one back-off rule: gives the next delay, and moves `retry` on to the one after. */
-static weft_duration back_off(weft_retry *retry, weft_instant now) {
+weft_duration weft_retry_back_off(weft_retry *retry, weft_instant now) {
     weft_duration delay = retry->delay;
     double grown = (double)delay * retry->factor;
     retry->delay = grown < (double)retry->max_delay ? (weft_duration)grown : retry->max_delay;
@@ -92,19 +94,23 @@ static weft_duration back_off(weft_retry *retry, weft_instant now) {
     return delay - (weft_duration)((double)delay * retry->jitter * chance);
 }
 
+bool weft_retry_is_deserved(const weft_retry *retry, unsigned failures, const weft_error *error,
+                            void *arg) {
+    if (failures >= retry->max_attempts)
+        return false;
+    bool deserves = !retry->should_retry || retry->should_retry(error, arg);
+    weft_clear_error();
+    return deserves;
+}
+
 bool weft_terms_plan_retry(struct weft_terms *terms, struct weft_set *set,
                            const weft_error *error) {
     struct weft_details *details = terms->details;
-    if (terms->attempts + 1 >= terms->retry.max_attempts || weft_task_doom(set, details))
+    if (weft_task_doom(set, details) ||
+        !weft_retry_is_deserved(&terms->retry, terms->attempts + 1, error, details->brief.arg))
         return false;
-    if (terms->retry.should_retry) {
-        bool deserves = terms->retry.should_retry(error, details->brief.arg);
-        weft_clear_error();
-        if (!deserves)
-            return false;
-    }
     weft_instant now = weft_os_now();
-    weft_instant due = weft_instant_after(now, back_off(&terms->retry, now));
+    weft_instant due = weft_instant_after(now, weft_retry_back_off(&terms->retry, now));
     if (terms->timeout && due >= details->token->deadline)
         return false;
     terms->not_before = due;

@@ -32,6 +32,23 @@ struct weft_terms {
     bool is_due;
 };
 
+/* ---- The one retry rule, which graphs use too ---- */
+
+/* Fails as a public call does. */
+int weft_retry_check(const weft_retry *retry);
+
+/* Fills in the defaults, but for `max_attempts`. */
+weft_retry weft_retry_complete(weft_retry retry, weft_duration default_delay);
+
+/* Whether there is to be another attempt after so many, the last of which failed with `error`. */
+bool weft_retry_is_deserved(const weft_retry *retry, unsigned failures, const weft_error *error,
+                            void *arg);
+
+/* Gives the next delay, and moves `retry` on to the one after. */
+weft_duration weft_retry_back_off(weft_retry *retry, weft_instant now);
+
+/* ---- A task's terms ---- */
+
 /* Fails as a public call does. */
 int weft_terms_check(const weft_task_config *config);
 
