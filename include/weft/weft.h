@@ -18,6 +18,8 @@
 #include <weft/blocking.h>
 #include <weft/cancel.h>
 #include <weft/completion.h>
+#include <weft/dag.h>
+#include <weft/dag_inspect.h>
 #include <weft/duration.h>
 #include <weft/error.h>
 #include <weft/fork.h>
