@@ -17,9 +17,9 @@ find_package(PkgConfig)
 
 # Scalar and aligned, so that the kernels run alike wherever the linker puts them.
 add_library(harness STATIC
-  harness/blocking.c harness/costs.c harness/forks.c harness/lanes.c harness/loops.c harness/main.c
-  harness/maps.c harness/measure.c harness/results.c harness/rows.c harness/tally.c harness/tasks.c
-  harness/work.c)
+  harness/blocking.c harness/costs.c harness/forks.c harness/graphs.c harness/lanes.c
+  harness/loops.c harness/main.c harness/maps.c harness/measure.c harness/results.c harness/rows.c
+  harness/shapes.c harness/tally.c harness/tasks.c harness/work.c)
 target_compile_options(harness PRIVATE
   -fno-tree-vectorize -fno-tree-slp-vectorize -falign-functions=64 -falign-loops=32)
 target_include_directories(harness PUBLIC .)
@@ -52,7 +52,7 @@ function(system_contender name source header)
   endif()
 endfunction()
 
-set(weft weft/core.c weft/fanout.c weft/futures.c weft/sharing.c)
+set(weft weft/core.c weft/fanout.c weft/futures.c weft/graphs.c weft/sharing.c)
 prefix_contender(weft "${weft}" "${WEFT_PREFIX}" weft/weft.h ${WEFT_PREFIX}/lib/libweft.a)
 prefix_contender(weft-shared "${weft}" "${WEFT_PREFIX}" weft/weft.h ${WEFT_PREFIX}/lib/libweft.so)
 

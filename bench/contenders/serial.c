@@ -1,5 +1,8 @@
 /* The same work on one thread, with no library. */
 #include "harness/contender.h"
+#include "harness/measure.h"
+
+#include <stdlib.h>
 
 /* A real call at every level: the empty statement hides the results from the compiler, which
  * would otherwise share subproblems and turn one call into a loop. */
@@ -69,6 +72,40 @@ static void run_pipeline(const struct pipeline *pipeline) {
     }
 }
 
+/* A graph is built by sorting it, depth first, and run by a loop. */
+static uint32_t *order;
+
+static void sort_graph(const struct graph *graph) {
+    order = allocate(graph->count, sizeof *order);
+    uint32_t *path = allocate(graph->count, sizeof *path);
+    uint32_t *visits = allocate(graph->count, sizeof *visits); /* one for each edge, and a last */
+    uint32_t sorted = 0;
+    for (uint32_t start = 0; start < graph->count; start++) {
+        path[0] = start;
+        for (size_t depth = visits[start] == 0; depth > 0;) {
+            uint32_t node = path[depth - 1];
+            uint32_t edge = graph->first[node] + visits[node]++;
+            if (edge == graph->first[node + 1])
+                order[sorted++] = path[--depth];
+            else if (visits[graph->dependencies[edge]] == 0)
+                path[depth++] = graph->dependencies[edge];
+        }
+    }
+    free(path);
+    free(visits);
+}
+
+static void run_graph(const struct graph *graph) {
+    for (uint32_t i = 0; i < graph->count; i++)
+        visit_node(node_arg(order[i]));
+}
+
+static void free_order(void) {
+    free(order);
+}
+
+static const struct graph_ops sorted_graph = {sort_graph, run_graph, free_order};
+
 const struct variant variants[] = {
     {.name = "default",
      .run = call,
@@ -86,6 +123,7 @@ const struct variant variants[] = {
      .nested_map = run_map,
      .progress_map = run_map,
      .failing_map = run_map,
-     .pipeline = run_pipeline},
+     .pipeline = run_pipeline,
+     .graph = &sorted_graph},
     {0},
 };

@@ -6,6 +6,7 @@
 #include <taskflow/algorithm/for_each.hpp>
 #include <taskflow/algorithm/pipeline.hpp>
 #include <taskflow/taskflow.hpp>
+#include <vector>
 
 namespace {
 
@@ -108,6 +109,32 @@ void run_pipeline(const pipeline *stages) {
     executor->corun(pipes);
 }
 
+std::optional<tf::Taskflow> dag;
+std::vector<tf::Task> handles; // keeps its memory, as it is no part of the graph
+
+void build_dag(const graph *source) {
+    dag.emplace();
+    handles.resize(source->count);
+    for (uint32_t node = 0; node < source->count; node++) {
+        handles[node] = dag->emplace([node] { visit_node(node_arg(node)); });
+        if (source->names)
+            handles[node].name(source->names[node]);
+    }
+    for (uint32_t node = 0; node < source->count; node++) {
+        EACH_DEPENDENCY(on, source, node) {
+            handles[*on].precede(handles[node]);
+        }
+    }
+}
+
+void destroy_dag() {
+    dag.reset();
+}
+
+const graph_ops outside_dag = {build_dag, [](const graph *) { executor->run(*dag).wait(); },
+                               destroy_dag};
+const graph_ops inside_dag = {build_dag, [](const graph *) { executor->corun(*dag); }, destroy_dag};
+
 } // namespace
 
 const variant variants[] = {
@@ -132,5 +159,7 @@ const variant variants[] = {
      .loop = dynamic_loop,
      .grain_loop = dynamic_loop},
     {.name = "pipeline", .start = start, .enter = enter, .pipeline = run_pipeline},
+    {.name = "run", .start = start, .graph = &outside_dag},
+    {.name = "corun", .start = start, .enter = enter, .graph = &inside_dag},
     {},
 };

@@ -14,6 +14,7 @@
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 #include <optional>
+#include <vector>
 
 namespace {
 
@@ -73,14 +74,14 @@ void new_group(task work, size_t count) {
 }
 
 // A lane is a node of a flow graph. Not a lightweight one, which would run its body in try_put().
-std::optional<tbb::flow::graph> graph;
+std::optional<tbb::flow::graph> lane_graph;
 std::deque<tbb::flow::function_node<task>> nodes;
 
 template <size_t Concurrency>
 void open_lanes(size_t count) {
-    arena->execute([] { graph.emplace(); }); // a graph runs in the arena where it is made
+    arena->execute([] { lane_graph.emplace(); }); // a graph runs in the arena where it is made
     for (size_t i = 0; i < count; i++)
-        nodes.emplace_back(*graph, Concurrency, [](task work) { work.fn(work.arg); });
+        nodes.emplace_back(*lane_graph, Concurrency, [](task work) { work.fn(work.arg); });
 }
 
 void feed_lanes(feed work) {
@@ -94,7 +95,7 @@ void feed_lanes_inside(feed work) {
 }
 
 void wait_for_graph() {
-    graph->wait_for_all();
+    lane_graph->wait_for_all();
 }
 
 struct Group : tbb::task_group {
@@ -161,6 +162,45 @@ void run_pipeline(const pipeline *stages) {
                                tbb::make_filter<void *, void>(in_order, sink));
 }
 
+// A dependence graph of continue_nodes. A lightweight one runs inside the call that makes it
+// ready, provided that its body is noexcept.
+template <class... Policy>
+class Dag {
+    using message = tbb::flow::continue_msg;
+
+    tbb::flow::graph flow;
+    std::vector<tbb::flow::continue_node<message, Policy...>> steps;
+    std::vector<uint32_t> roots;
+
+  public:
+    explicit Dag(const graph *source) {
+        steps.reserve(source->count);
+        for (uint32_t node = 0; node < source->count; node++)
+            steps.emplace_back(flow,
+                               [node](const message &) noexcept { visit_node(node_arg(node)); });
+        for (uint32_t node = 0; node < source->count; node++) {
+            if (source->first[node] == source->first[node + 1])
+                roots.push_back(node);
+            EACH_DEPENDENCY(on, source, node) {
+                tbb::flow::make_edge(steps[*on], steps[node]);
+            }
+        }
+    }
+
+    void run() {
+        for (uint32_t root : roots)
+            steps[root].try_put(message());
+        flow.wait_for_all();
+    }
+};
+
+template <class Kind>
+std::optional<Kind> dag;
+
+template <class Kind>
+constexpr graph_ops dag_ops = {[](const graph *source) { dag<Kind>.emplace(source); },
+                               [](const graph *) { dag<Kind>->run(); }, [] { dag<Kind>.reset(); }};
+
 } // namespace
 
 const variant variants[] = {
@@ -214,5 +254,10 @@ const variant variants[] = {
      .enter = enter,
      .loop = plain_loop<tbb::affinity_partitioner>},
     {.name = "pipeline", .start = start_team, .enter = enter, .pipeline = run_pipeline},
+    {.name = "graph", .start = start_team, .enter = enter, .graph = &dag_ops<Dag<>>},
+    {.name = "lightweight",
+     .start = start_team,
+     .enter = enter,
+     .shallow_graph = &dag_ops<Dag<tbb::flow::lightweight>>},
     {},
 };

@@ -16,6 +16,7 @@ class Comparison(NamedTuple):
     ratio: float | None
     serial_ratio: float | None
     plain_ratio: float | None
+    judged_ratio: float | None  # `ratio`, unless the target names its peers
     target: str
     verdict: str  # met, missed, unjudged if a figure is lacking, or empty without a target
 
@@ -30,8 +31,15 @@ def figure(value: float | None, unit: str) -> str:
     return f"{value:,.{2 if value < 100 else 0}f} {unit}"
 
 
-def describe(target: Target, unit: str) -> str:
-    forms = ("{:.3g}x", "{:.3g}x serial", f"{figure(target.most, unit)} or less", "{:.3g}x plain")
+def times(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{ratio:.2f}x"
+
+
+def describe(target: Target, unit: str, judged_ratio: float | None) -> str:
+    peer = "{:.3g}x"
+    if target.against:
+        peer += f" {target.against[0]} (is {times(judged_ratio)})"
+    forms = (peer, "{:.3g}x serial", f"{figure(target.most, unit)} or less", "{:.3g}x plain")
     return ", ".join(form.format(bound) for form, bound in zip(forms, target) if bound is not None)
 
 
@@ -64,9 +72,12 @@ def compare(row: str, entrants: list[Entrant]) -> list[Comparison]:
         weft = next((e.median(metric) for e in finishers if e.is_weft and not e.plain), None)
         plain = next((e.median(metric) for e in finishers if e.plain), None)
         serial = next((e.median(metric) for e in finishers if e.contender == "serial"), None)
-        best = next(iter(rivals(entrants, metric)), None)
+        peers = rivals(entrants, metric)
+        best = next(iter(peers), None)
         peer = best.median(metric) if best else None
         ratio = peer / weft if peer and weft else None
+        named = [e for e in peers if not target.against or e.contender in target.against]
+        judged_ratio = named[0].median(metric) / weft if named and weft else None
         serial_ratio = serial / weft if serial and weft else None
         plain_ratio = plain / weft if plain and weft else None
         comparisons.append(
@@ -80,8 +91,9 @@ def compare(row: str, entrants: list[Entrant]) -> list[Comparison]:
                 ratio=ratio,
                 serial_ratio=serial_ratio,
                 plain_ratio=plain_ratio,
-                target=describe(target, unit),
-                verdict=verdict(target, weft, ratio, serial_ratio, plain_ratio),
+                judged_ratio=judged_ratio,
+                target=describe(target, unit, judged_ratio),
+                verdict=verdict(target, weft, judged_ratio, serial_ratio, plain_ratio),
             )
         )
     return comparisons

@@ -8,7 +8,7 @@ import textwrap
 from datetime import datetime, timezone
 from pathlib import Path
 
-from .judge import Comparison, compare, figure
+from .judge import Comparison, compare, figure, times
 from .sample import Entrant, metrics, ranked
 
 Results = dict[str, list[Entrant]]
@@ -24,10 +24,6 @@ def cpu_model() -> str:
     if "cpu family" in info and "model" in info:
         model += f" (family {info['cpu family']}, model {info['model']})"
     return f"{model}, {len(os.sched_getaffinity(0))} CPUs"
-
-
-def times(ratio: float | None) -> str:
-    return "-" if ratio is None else f"{ratio:.2f}x"
 
 
 def title(row: str, metric: str) -> str:

@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass, field
 
 from .build import executable
-from .targets import PLAIN_ROW, SPINNING_CPU_PERCENT, TARGETS
+from .targets import PLAIN_ROW, SPINNING_CPU_PERCENT, TARGETS, Target
 
 TIMEOUT_SECONDS = 120
 CORE_SCREENING_PASSES = 5
@@ -97,13 +97,13 @@ def take_sample(row: str, entrant: Entrant) -> None:
         entrant.units[metric] = unit
 
 
-def screen(entrants: list[Entrant]) -> None:
+def screen(entrants: list[Entrant], named: tuple[str, ...]) -> None:
     """Spares the later passes the peers, and the variants, that are far from being the best."""
     keep: set[str] = set()
     for metric in metrics(entrants):
         leaders: dict[str, float] = {}
         for entrant in rivals(entrants, metric):
-            if entrant.contender in leaders or len(leaders) < FINAL_PEERS:
+            if entrant.contender in (*leaders, *named) or len(leaders) < FINAL_PEERS:
                 figure = entrant.median(metric)
                 if figure <= CLOSE_VARIANT * leaders.setdefault(entrant.contender, figure):
                     keep.add(entrant.label)
@@ -115,7 +115,7 @@ def run_row(row: str, entrants: list[Entrant], passes: int) -> None:
     screening = CORE_SCREENING_PASSES if row in TARGETS else EXTRA_SCREENING_PASSES
     for done in range(passes):
         if done == screening:
-            screen(entrants)
+            screen(entrants, TARGETS.get(row, Target()).against)
         running = [entrant for entrant in entrants if entrant.finalist and not entrant.failure]
         # A new order each pass, so that nobody always follows the same neighbour.
         random.shuffle(running)

@@ -19,6 +19,7 @@ class Target(NamedTuple):
     serial: float | None = None  # the least ratio against serial code
     most: float | None = None  # the most that Weft's own figure may be
     plain: float | None = None  # the least ratio against Weft in PLAIN_ROW, sampled alongside
+    against: tuple[str, ...] = ()  # if any, `peer` is judged by the best of these contenders alone
 
 
 # The rows here are the core rows. All others are extra.
@@ -41,9 +42,12 @@ TARGETS = {
     "chain": Target(peer=2),
     "map": Target(peer=1),
     "map-failure": Target(most=MILLISECOND),
-    "stream": Target(peer=2),
+    "stream": Target(peer=2, against=("tbb", "tbb-conda")),
     "sleeps": Target(most=1000 * MILLISECOND),
     "spawn": Target(peer=1 / 1.1),
+    "graph": Target(peer=4),
+    "graph-1m": Target(most=1000 * MILLISECOND),
+    "graph-skip-1m": Target(most=1000 * MILLISECOND),
 }
 
 

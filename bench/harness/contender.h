@@ -3,6 +3,7 @@
 #ifndef BENCH_CONTENDER_H
 #define BENCH_CONTENDER_H
 
+#include "graph.h"
 #include "work.h"
 
 #ifdef __cplusplus
@@ -87,6 +88,10 @@ struct variant {
     map_op progress_map;
     map_op failing_map; /* stops at an item's failure, and returns its code */
     pipeline_op pipeline;
+
+    const struct graph_ops *graph;
+    const struct graph_ops *shallow_graph; /* runs by recursion, so that no path can be long */
+    const struct graph_ops *full_graph;    /* has FAILING and the queries */
 
     open_op start_blocking;  /* instead of `start`: that many blocking tasks may run at once */
     task_op blocking_burst;  /* after start_blocking; waits, and the caller must run no task */

@@ -69,17 +69,37 @@ static struct stretch repeat(void (*step)(void *), void *state, uint64_t length)
     return done;
 }
 
-uint64_t measure(void (*step)(void *state), void *state, double units, const char *unit) {
+static struct stretch repeat_part(void (*step)(void *), void (*tidy)(void *), void *state,
+                                  uint64_t length) {
+    if (!tidy)
+        return repeat(step, state, length);
+    struct stretch done = {0, 0};
+    do {
+        uint64_t start = now_ns();
+        step(state);
+        done.elapsed += now_ns() - start;
+        done.steps++;
+        tidy(state);
+    } while (done.elapsed < length);
+    return done;
+}
+
+uint64_t measure_part(void (*step)(void *state), void (*tidy)(void *state), void *state,
+                      double units, const char *unit) {
     uint64_t length = measurement_length();
-    struct stretch timed = repeat(step, state, WARM_UP);
+    struct stretch timed = repeat_part(step, tidy, state, WARM_UP);
     uint64_t steps = timed.steps;
     /* A step that long dwarfs the start-up costs, so it is not run twice. */
     if (timed.steps > 1 || timed.elapsed < LONG_STEP || timed.elapsed < length) {
-        timed = repeat(step, state, length);
+        timed = repeat_part(step, tidy, state, length);
         steps += timed.steps;
     }
     report("time", (double)timed.elapsed / (double)timed.steps / units, unit);
     return steps;
+}
+
+uint64_t measure(void (*step)(void *state), void *state, double units, const char *unit) {
+    return measure_part(step, NULL, state, units, unit);
 }
 
 uint64_t measure_each(void (*step)(void *state), void *state, size_t count, const char *unit) {

@@ -19,6 +19,11 @@ uint64_t measure(void (*step)(void *state), void *state, double units, const cha
 /* The same, for a step of `count` units. A step of one or none is reported in plain "ns". */
 uint64_t measure_each(void (*step)(void *state), void *state, size_t count, const char *unit);
 
+/* As measure(), but each step is followed by tidy(state), which is not timed. The clock is read
+ * around every step, so that must be long. */
+uint64_t measure_part(void (*step)(void *state), void (*tidy)(void *state), void *state,
+                      double units, const char *unit);
+
 /* Zeroed and aligned to a page. Fails instead of returning NULL. */
 void *allocate(size_t count, size_t size);
 

@@ -4,6 +4,10 @@
 
 #define OP_OR(op, fallback) offsetof(struct variant, op), offsetof(struct variant, fallback)
 #define OP(op) OP_OR(op, op)
+#define ANY_GRAPH OP_OR(shallow_graph, graph)
+#define WAVE SHAPE(WAVEFRONT)
+
+enum { GRID = 512 * 512, SMALL_GRID = 128 * 128, MILLION = 1000000 };
 
 const struct row rows[] = {
     {"submit1", time_submit, OP(submit), 200000, 0, 0},
@@ -27,6 +31,9 @@ const struct row rows[] = {
     {"stream", time_pipeline, OP(pipeline), 100000, 0, ENTER},
     {"sleeps", time_sleeps, OP(blocking_burst), 2000, 0, OWN_LIFETIME},
     {"spawn", time_spawn, OP(spawn), 1, 0, 0},
+    {"graph", time_graph, ANY_GRAPH, GRID, WAVE, ENTER},
+    {"graph-1m", time_graph_total, ANY_GRAPH, MILLION, WAVE | SHUFFLED, ENTER},
+    {"graph-skip-1m", time_graph_total, OP(full_graph), MILLION, WAVE | SHUFFLED | FAILING, ENTER},
 
     {"submit-1k", time_submit, OP(submit), 1000, 0, 0},
     {"submit-2m", time_submit, OP(submit), MAX_QUEUED, 0, 0},
@@ -137,6 +144,42 @@ const struct row rows[] = {
     {"blocking-limit4", time_blocking, OP(blocking_burst), 20000, 4, OWN_LIFETIME},
     {"asleep-submit", time_beside_sleepers, OP(beside_sleepers), 200000, 2000, 0},
     {"asleep-roundtrip", time_beside_sleepers, OP(beside_sleepers), 1, 2000, 0},
+
+    {"graph-life", time_graph_life, ANY_GRAPH, GRID, WAVE, ENTER},
+    {"graph-build", time_graph_build, ANY_GRAPH, GRID, WAVE, ENTER},
+    {"graph-rerun", time_graph_rerun, ANY_GRAPH, GRID, WAVE, ENTER},
+    {"graph-chain", time_graph, OP(graph), GRID, SHAPE(CHAIN), ENTER},
+    {"graph-fan-out", time_graph, ANY_GRAPH, GRID, SHAPE(FAN_OUT), ENTER},
+    {"graph-fan-in", time_graph, ANY_GRAPH, GRID, SHAPE(FAN_IN), ENTER},
+    {"graph-tree", time_graph, ANY_GRAPH, GRID, SHAPE(TREE), ENTER},
+    {"graph-random", time_graph, ANY_GRAPH, GRID, SHAPE(RANDOM), ENTER},
+    {"graph-chain-1m", time_graph_total, OP(graph), MILLION, SHAPE(CHAIN) | SHUFFLED, ENTER},
+    {"graph-fan-out-1m", time_graph_total, ANY_GRAPH, MILLION, SHAPE(FAN_OUT) | SHUFFLED, ENTER},
+    {"graph-fan-in-1m", time_graph_total, ANY_GRAPH, MILLION, SHAPE(FAN_IN) | SHUFFLED, ENTER},
+    {"graph-tree-1m", time_graph_total, ANY_GRAPH, MILLION, SHAPE(TREE) | SHUFFLED, ENTER},
+    {"graph-random-1m", time_graph_total, ANY_GRAPH, MILLION, SHAPE(RANDOM) | SHUFFLED, ENTER},
+    {"graph-skip-chain", time_graph_total, OP(full_graph), MILLION,
+     SHAPE(CHAIN) | SHUFFLED | FAILING, ENTER},
+    {"graph-10", time_graph_life, ANY_GRAPH, 10, WAVE, ENTER},
+    {"graph-rerun-10", time_graph_rerun, ANY_GRAPH, 10, WAVE, ENTER},
+    {"graph-1k", time_graph_life, ANY_GRAPH, 1000, WAVE, ENTER},
+    {"graph-rerun-1k", time_graph_rerun, ANY_GRAPH, 1000, WAVE, ENTER},
+    {"graph-200ns", time_graph, ANY_GRAPH, SMALL_GRID, WAVE | ROUNDS(150), ENTER},
+    {"graph-2us", time_graph, ANY_GRAPH, 4096, WAVE | ROUNDS(1500), ENTER},
+    {"graph-50us", time_graph, ANY_GRAPH, 400, WAVE | ROUNDS(37500), ENTER},
+    {"graph-named", time_graph, ANY_GRAPH, GRID, WAVE | NAMED, ENTER},
+    {"graph-results", time_graph, ANY_GRAPH, GRID, WAVE | WITH_RESULTS, ENTER},
+    {"graph-measured", time_graph, ANY_GRAPH, GRID, WAVE | MEASURED, ENTER},
+    {"graph-watched", time_graph, ANY_GRAPH, GRID, WAVE | WATCHED, ENTER},
+    {"graph-priorities", time_graph, ANY_GRAPH, GRID, WAVE | PRIORITIZED, ENTER},
+    {"graph-limit1", time_graph, ANY_GRAPH, GRID, WAVE | ONE_AT_A_TIME, ENTER},
+    {"graph-target", time_graph, ANY_GRAPH, GRID, WAVE | TARGETED, ENTER},
+    {"graph-started", time_graph, ANY_GRAPH, GRID, WAVE | STARTED, ENTER},
+    {"graph-blocking", time_graph, ANY_GRAPH, SMALL_GRID, WAVE | BLOCKING, ENTER},
+    {"graph-started-10", time_graph_rerun, ANY_GRAPH, 10, WAVE | STARTED, ENTER},
+    {"graph-order", time_graph_order, OP(full_graph), GRID, WAVE, ENTER},
+    {"graph-order-shuffled", time_graph_order, OP(full_graph), GRID, WAVE | SHUFFLED, ENTER},
+    {"graph-stats", time_graph_stats, OP(full_graph), GRID, WAVE, ENTER},
     {0},
 };
 

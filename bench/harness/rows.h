@@ -3,6 +3,7 @@
 #define BENCH_ROWS_H
 
 #include "contender.h"
+#include "shapes.h"
 
 struct row;
 
@@ -21,6 +22,7 @@ struct trial {
         map_op map;
         pipeline_op pipeline;
         spawn_op spawn;
+        const struct graph_ops *graph;
     } op;
 };
 
@@ -90,6 +92,18 @@ void time_map_progress(const struct trial *trial);
 void time_nested_map(const struct trial *trial);
 void time_failing_map(const struct trial *trial);
 void time_pipeline(const struct trial *trial);
+
+/* graphs.c; detail: a SHAPE, with any of the graph options, SHUFFLED, and ROUNDS of churn */
+enum { SHUFFLED = 1 << 15, SHAPE_UNIT = 2 * SHUFFLED, SHAPE_LIMIT = 8 };
+#define SHAPE(shape) ((size_t)SHAPE_UNIT * (shape))
+#define ROUNDS(rounds) (SHAPE(SHAPE_LIMIT) * (rounds))
+void time_graph(const struct trial *trial);       /* building and running, for each node */
+void time_graph_total(const struct trial *trial); /* the same, for the whole graph */
+void time_graph_life(const struct trial *trial);  /* destruction too */
+void time_graph_build(const struct trial *trial);
+void time_graph_rerun(const struct trial *trial);
+void time_graph_order(const struct trial *trial);
+void time_graph_stats(const struct trial *trial); /* of a square wavefront */
 
 /* blocking.c */
 void time_sleeps(const struct trial *trial);

@@ -48,4 +48,7 @@ void blocking_burst(struct task task, size_t count);
 void submit_sleepers(struct task task, size_t count);
 int run_program(const char *const argv[]);
 
+/* graphs.c */
+extern const struct graph_ops dag_ops;
+
 #endif
