@@ -201,6 +201,12 @@ template <class Kind>
 constexpr graph_ops dag_ops = {[](const graph *source) { dag<Kind>.emplace(source); },
                                [](const graph *) { dag<Kind>->run(); }, [] { dag<Kind>.reset(); }};
 
+using PlainDag = Dag<>;
+using LightDag = Dag<tbb::flow::lightweight>;
+
+// oneTBB's own malloc, which makes edges cheaper.
+constexpr const char *scalable_malloc[] = {"LD_PRELOAD", "libtbbmalloc_proxy.so.2", nullptr};
+
 } // namespace
 
 const variant variants[] = {
@@ -254,10 +260,20 @@ const variant variants[] = {
      .enter = enter,
      .loop = plain_loop<tbb::affinity_partitioner>},
     {.name = "pipeline", .start = start_team, .enter = enter, .pipeline = run_pipeline},
-    {.name = "graph", .start = start_team, .enter = enter, .graph = &dag_ops<Dag<>>},
+    {.name = "graph", .start = start_team, .enter = enter, .graph = &dag_ops<PlainDag>},
     {.name = "lightweight",
      .start = start_team,
      .enter = enter,
-     .shallow_graph = &dag_ops<Dag<tbb::flow::lightweight>>},
+     .shallow_graph = &dag_ops<LightDag>},
+    {.name = "graph-malloc",
+     .environment = scalable_malloc,
+     .start = start_team,
+     .enter = enter,
+     .graph = &dag_ops<PlainDag>},
+    {.name = "lightweight-malloc",
+     .environment = scalable_malloc,
+     .start = start_team,
+     .enter = enter,
+     .shallow_graph = &dag_ops<LightDag>},
     {},
 };

@@ -27,6 +27,7 @@ CONTENDERS: dict[str, tuple[str, ...]] = {
     "tbb-conda": (),
     "omp-conda": ("clang", "libomp-dev"),
     "taskflow": (),
+    "taskflow-pool": (),
     "folly": (),
 }
 

@@ -32,10 +32,12 @@ struct graph {
     unsigned options;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `on` is a name to declare */
 #define EACH_DEPENDENCY(on, graph, node)                                                           \
     for (const uint32_t *on = (graph)->dependencies + (graph)->first[node],                        \
                         *on##_end = (graph)->dependencies + (graph)->first[(node) + 1];            \
          on != on##_end; on++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void *node_arg(uint32_t node) {
     return (void *)(uintptr_t)node;
