@@ -195,6 +195,24 @@ START_TEST(a_close_or_a_destroy_lets_an_accepted_call_finish) {
 }
 END_TEST
 
+START_TEST(a_call_goes_on_in_parallel_after_a_close) {
+    enum { PARTY = 3 };
+    pool = POOL(.max_workers = PARTY);
+    struct gate gate = {0};
+    struct call call;
+    weft_pool_pause(pool); /* so that every runner but the first is submitted after the close */
+    call_start(&call, fan_out, FANOUT(_i, pool, PARTY, stop_at_gate, &gate, .max_running = PARTY));
+    EVENTUALLY(stats_of(pool).queued > 0);
+    call_await_blocked(&call);
+    weft_pool_close(pool);
+    weft_pool_resume(pool);
+    latch_wait(&gate.entered, PARTY);
+    open_gate(&gate);
+    REQUIRE_OK(call_finish(&call));
+    REQUIRE_OK(weft_pool_destroy(pool));
+}
+END_TEST
+
 /* ---- Refusals ---- */
 
 START_TEST(a_closed_or_full_pool_refuses_it_whole) {
@@ -337,8 +355,8 @@ Suite *test_suite(void) {
         suite, FORMS, an_outside_caller_runs_no_item,
         a_pause_holds_up_the_items_that_have_not_started,
         a_running_task_finishes_its_call_on_a_paused_pool, a_closed_or_full_pool_refuses_it_whole,
-        room_for_one_submit_is_enough, a_timeout_ends_the_wait_for_room,
-        siblings_end_before_a_refusal_in_the_middle_is_returned,
+        a_call_goes_on_in_parallel_after_a_close, room_for_one_submit_is_enough,
+        a_timeout_ends_the_wait_for_room, siblings_end_before_a_refusal_in_the_middle_is_returned,
         a_call_whose_task_is_discarded_for_a_newer_one_does_not_succeed,
         an_item_cannot_wait_for_its_pool, the_pools_hook_and_its_wait_hear_nothing_of_it);
     SUITE_ADD_LOOPS(suite, 2, a_resize_takes_effect_between_items, two_calls_share_one_worker);

@@ -31,6 +31,35 @@ SCENARIO(map_blocked_item_holds_up_no_other, .cost = 2) {
     OK(weft_pool_destroy(run.pool));
 }
 
+static void map_run_up_outside(void *the_run) {
+    OK(map_run_up(the_run));
+}
+
+/* Returns once the caller's map waits behind the tasks at the gate, which hold all the workers. */
+static sim_thread *queue_map(weft_pool *pool, gate *busy, unsigned workers, void (*caller)(void *),
+                             void *arg) {
+    occupy_workers(pool, busy, workers);
+    sim_thread *thread = sim_spawn(caller, arg);
+    while (stats_of(pool).queued == 0)
+        sim_settle();
+    sim_settle();
+    return thread;
+}
+
+SCENARIO(map_finds_more_runners_in_a_closed_pool, .machine.punctual = true) {
+    unsigned party = 2 + sim_random(2);
+    run_up run = {NEW_POOL(.max_workers = party, .max_queued = any_bound()),
+                  {.max_running = party},
+                  sim_random(3),
+                  {.party = party}};
+    gate busy = {0};
+    sim_thread *caller = queue_map(run.pool, &busy, party, map_run_up_outside, &run);
+    weft_pool_close(run.pool);
+    open_gate(&busy);
+    sim_join(caller);
+    OK(weft_pool_destroy(run.pool));
+}
+
 /* A map without end, until a task that is submitted meanwhile cancels it. */
 typedef struct {
     weft_pool *pool;
@@ -230,20 +259,34 @@ static void map_slowly(void *pool) {
     OK(weft_map(pool, 3, take_long, NULL, &(weft_map_config){.max_running = 2}));
 }
 
-/* Its runner can get no spare, and has a task behind it to give way to. */
+/* Its runner has a task behind it to give way to. */
 SCENARIO(map_in_the_backlog_of_a_closed_pool_finishes, .machine.punctual = true) {
     weft_pool *pool = NEW_POOL(.max_workers = 1);
     gate busy = {0};
-    occupy_workers(pool, &busy, 1);
-    sim_thread *caller = sim_spawn(map_slowly, pool);
-    while (stats_of(pool).queued == 0)
-        sim_settle();
-    sim_settle();
+    sim_thread *caller = queue_map(pool, &busy, 1, map_slowly, pool);
     OK(weft_submit(pool, do_nothing, NULL));
     weft_pool_close(pool);
     open_gate(&busy);
     sim_join(caller);
     OK(weft_pool_destroy(pool));
+}
+
+/* Its runner has tasks to give way to, and memory runs out as one of its spares is submitted. */
+static int crowd_and_take_long(size_t index, void *pool) {
+    for (unsigned tasks = sim_random(4); tasks > 0; tasks--)
+        SIM_CHECK(weft_submit(pool, do_nothing, NULL) == 0 || sim_count().faults > 0);
+    return take_long(index, NULL);
+}
+
+SCENARIO(map_outlives_a_refused_spare, .sweep = true, .cost = 20) {
+    sim_hold_faults(true);
+    weft_pool *pool = NEW_POOL(.max_workers = 1, .max_queued = any_bound());
+    sim_limit_idle(WEFT_MS(100)); /* waiters poll for a thread */
+    sim_hold_faults(false);
+    int code = weft_map(pool, 6, crowd_and_take_long, pool, &(weft_map_config){.max_running = 2});
+    SIM_CHECK(code == 0 || (code != WEFT_ECANCELED && sim_count().faults > 0));
+    OK(weft_pool_destroy(pool));
+    weft_clear_error();
 }
 
 /* The only worker is in item 0 while the spare is pushed out of the queue. */

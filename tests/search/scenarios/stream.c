@@ -166,9 +166,10 @@ SCENARIO(stream_survives_refusals, .sweep = true, .cost = 40) {
     weft_clear_error();
 }
 
-/* ---- A stream of one item, which is canceled between two of its stages ---- */
+/* ---- A stream of one item, which may be canceled between two of its stages ---- */
 
 typedef struct {
+    void *item;
     weft_token *token;
     enum stage canceling_stage;
     int reads;
@@ -177,7 +178,7 @@ typedef struct {
 
 static int read_lone_item(void **result, void *the_item) {
     lone_item *it = the_item;
-    *result = NULL;
+    *result = it->item;
     if (it->reads++ > 0) {
         sim_latch_signal(&it->input_ended);
         return WEFT_EEMPTY;
@@ -206,6 +207,31 @@ SCENARIO(stream_begins_no_stage_after_a_stop) {
     weft_token_destroy(it.token);
     OK(weft_pool_destroy(pool));
     weft_clear_error();
+}
+
+static int read_slowly(void **result, void *the_item) {
+    sim_sleep(WEFT_MS(0.02));
+    return read_lone_item(result, the_item);
+}
+
+static int work_alone(void *pool, void *the_item) {
+    sim_latch_wait(&((lone_item *)the_item)->input_ended, 1);
+    sim_sleep(WEFT_MS(1));
+    SIM_CHECK_EQ(stats_of(pool).running, 1);
+    return 0;
+}
+
+static int ignore_item(void *nothing, void *the_item) {
+    (void)nothing;
+    (void)the_item;
+    return 0;
+}
+
+SCENARIO(stream_idle_spare_leaves_when_the_input_ends, .machine.punctual = true) {
+    weft_pool *pool = NEW_POOL(.max_workers = 3);
+    lone_item it = {.item = pool, .canceling_stage = NO_STAGE};
+    OK(weft_stream(pool, read_slowly, work_alone, ignore_item, &it, NULL));
+    OK(weft_pool_destroy(pool));
 }
 
 /* ---- The spare. Items are their indices. ---- */
