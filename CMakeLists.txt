@@ -3,6 +3,7 @@ project(weft VERSION 0.1.0 DESCRIPTION "Runs work on threads" LANGUAGES C)
 
 include(GNUInstallDirs)
 
+option(WEFT_BUILD_OBSERVE "Build libweft-observe (needs jansson)" OFF)
 option(WEFT_BUILD_TESTS "Build the tests (needs Check)" OFF)
 option(WEFT_BUILD_SEARCH "Build the race search on the simulated backend" OFF)
 option(WEFT_BUILD_EXAMPLES "Build the examples (needs zlib)" OFF)
@@ -32,6 +33,11 @@ endif()
 
 find_package(Threads REQUIRED)
 add_subdirectory(src)
+if(WEFT_BUILD_OBSERVE)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
+  add_subdirectory(src/observe)
+endif()
 include(cmake/install.cmake)
 
 if(WEFT_BUILD_TESTS OR WEFT_BUILD_SEARCH)

@@ -18,12 +18,12 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 
 BUILD_PACKAGES := gcc libc6-dev cmake
 DEMO_PACKAGES := $(BUILD_PACKAGES) zlib1g-dev
-TEST_PACKAGES := $(DEMO_PACKAGES) check pkgconf g++ python3 poppler-utils
+TEST_PACKAGES := $(DEMO_PACKAGES) check pkgconf g++ python3 poppler-utils libjansson-dev graphviz locales
 FORMAT_PACKAGES := git clang-format
 PEER_HEADERS := libglib2.0-dev libuv1-dev libpthreadpool-dev libomp-dev
 LINT_PACKAGES := $(TEST_PACKAGES) $(FORMAT_PACKAGES) $(PEER_HEADERS) clang-tidy mypy shellcheck
 
-TEST_OPTIONS := -DWEFT_BUILD_TESTS=ON -DWEFT_BUILD_EXAMPLES=ON -DWEFT_WERROR=ON
+TEST_OPTIONS := -DWEFT_BUILD_OBSERVE=ON -DWEFT_BUILD_TESTS=ON -DWEFT_BUILD_EXAMPLES=ON -DWEFT_WERROR=ON
 
 # The simulator behind the race search runs only on x86-64 Linux.
 SEARCH_OPTION := -DWEFT_BUILD_SEARCH=$(if $(filter Linux-x86_64,$(shell uname -sm | tr ' ' -)),ON,OFF)

@@ -5,19 +5,24 @@ set(WEFT_CORE_SOURCES ${WEFT_CORE_SOURCES} PARENT_SCOPE)
 # Files in os/native/ serve both real backends.
 file(GLOB WEFT_OS_SOURCES CONFIGURE_DEPENDS os/native/*.c os/${WEFT_BACKEND}/*.c)
 
+function(weft_set_library_options name)
+  target_include_directories(${name} PRIVATE ${weft_SOURCE_DIR}/src)
+  target_compile_options(${name} PRIVATE
+    -Wconversion -Wmissing-prototypes -Wstrict-prototypes -fno-semantic-interposition)
+  set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
 # weft_add_library(<name> <STATIC|SHARED>) builds the library, for users or as a variant for tests.
 set_property(GLOBAL PROPERTY WEFT_SOURCES ${WEFT_CORE_SOURCES} ${WEFT_OS_SOURCES})
 function(weft_add_library name kind)
   get_property(sources GLOBAL PROPERTY WEFT_SOURCES)
   add_library(${name} ${kind} ${sources})
+  weft_set_library_options(${name})
   target_include_directories(${name}
     PUBLIC $<BUILD_INTERFACE:${weft_SOURCE_DIR}/include>
-    PRIVATE ${weft_SOURCE_DIR}/src ${weft_SOURCE_DIR}/src/os/native)
+    PRIVATE ${weft_SOURCE_DIR}/src/os/native)
   target_compile_definitions(${name} PRIVATE $<$<CONFIG:Debug>:WEFT_CHECK_FORKS>)
-  target_compile_options(${name} PRIVATE
-    -Wconversion -Wmissing-prototypes -Wstrict-prototypes -fno-semantic-interposition)
   target_link_libraries(${name} PUBLIC Threads::Threads)
-  set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 endfunction()
 
 weft_add_library(weft_static STATIC)

@@ -20,7 +20,7 @@ endfunction()
 
 # <dir>/test_<topic>.c becomes the program and the ctest entry <dir>_<topic>.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
-list(FILTER test_sources EXCLUDE REGEX "^search/")
+list(FILTER test_sources EXCLUDE REGEX "^(search|observe)/")
 foreach(source IN LISTS test_sources)
   string(REGEX REPLACE "^(.*)/test_(.*)\\.c$" "\\1_\\2" name ${source})
   weft_add_test(${name} ${source} weft_static)
@@ -70,7 +70,7 @@ if(NOT WEFT_SANITIZE)
   endif()
 endif()
 
-foreach(dir examples install)
+foreach(dir examples install observe)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${dir}/CMakeLists.txt)
     add_subdirectory(${dir})
   endif()

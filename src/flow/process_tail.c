@@ -1,6 +1,7 @@
 #include "flow/process_tail.h"
 
 #include "base/arguments.h"
+#include "base/utf8.h"
 
 enum { ESCAPE = 0x1b, DELETE = 0x7f };
 
@@ -13,30 +14,8 @@ void weft_tail_add(struct weft_tail *tail, const char *data, size_t size) {
     tail->size = kept + added;
 }
 
-static bool is_continuation(unsigned char byte) {
-    return (byte & 0xc0) == 0x80;
-}
-
 static bool is_space(unsigned char byte) {
     return byte == ' ' || (byte >= '\t' && byte <= '\r');
-}
-
-/* The length of the character at `at`; 0 if it is invalid, or a control other than \n and \t. */
-static size_t printable_length(const unsigned char *at, size_t left) {
-    static const uint32_t least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
-    if (*at < 0x80)
-        return (*at >= ' ' && *at != DELETE) || *at == '\n' || *at == '\t';
-    size_t length = 2U + (*at >= 0xe0) + (*at >= 0xf0);
-    if (is_continuation(*at) || *at > 0xf4 || length > left)
-        return 0;
-    uint32_t point = *at & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if (!is_continuation(at[i]))
-            return 0;
-        point = point << 6 | (at[i] & 0x3fU);
-    }
-    bool is_surrogate = point >= 0xd800 && point <= 0xdfff;
-    return point >= least[length] && point <= 0x10ffff && !is_surrogate ? length : 0;
 }
 
 /* The length of the terminal's control sequence at `at`, such as a change of color, or 0. */
@@ -54,7 +33,8 @@ static size_t clean(const unsigned char *at, const unsigned char *end, char *tex
     size_t size = 0;
     while (at < end) {
         size_t left = (size_t)(end - at);
-        size_t skipped = sequence_length(at, left), length = printable_length(at, left);
+        uint32_t point;
+        size_t skipped = sequence_length(at, left), length = weft_utf8_printable(at, left, &point);
         if (skipped > 0) {
             at += skipped;
         } else if ((size == 0 && is_space(*at)) || (*at == '\r' && left > 1 && at[1] == '\n')) {
@@ -74,7 +54,7 @@ static size_t clean(const unsigned char *at, const unsigned char *end, char *tex
 
 const char *weft_tail_text(const struct weft_tail *tail, char text[WEFT_TAIL_TEXT_SIZE]) {
     const unsigned char *at = (const unsigned char *)tail->bytes, *end = at + tail->size;
-    for (int i = 0; tail->is_cut && i < 3 && is_continuation(*at); i++)
+    for (int i = 0; tail->is_cut && i < 3 && weft_utf8_is_continuation(*at); i++)
         at++;
     const char *lead = tail->is_cut ? ": ..." : ": ";
     size_t lead_size = strlen(lead);
