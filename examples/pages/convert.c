@@ -3,7 +3,7 @@
  * the work folder never holds more images than there are jobs. */
 #include "convert.h"
 
-#include "bar.h"
+#include "common/bar.h"
 #include "compress.h"
 #include "status.h"
 

@@ -2,7 +2,7 @@
 #ifndef PAGES_CONVERT_H
 #define PAGES_CONVERT_H
 
-#include "folders.h"
+#include "common/folders.h"
 #include "poppler.h"
 
 #include <weft/weft.h>

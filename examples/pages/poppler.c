@@ -1,6 +1,6 @@
 #include "poppler.h"
 
-#include "bar.h"
+#include "common/bar.h"
 #include "status.h"
 
 #include <stdio.h>

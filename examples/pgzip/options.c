@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "common/command_line.h"
 #include "common/number.h"
 
 #include <getopt.h>
@@ -53,11 +54,8 @@ static int apply(struct options *options, int option, const char *word) {
         options->help = true;
         return 0;
     case ':':
-        return weft_fail(WEFT_EINVAL, "%s needs a value", word);
     case '?':
-        if (optopt != 0 && strchr(short_options, optopt) == NULL)
-            return weft_fail(WEFT_EINVAL, "unknown option -%c", optopt);
-        return weft_fail(WEFT_EINVAL, "unknown option %s", word);
+        return refuse_option(option, short_options, word);
     default:
         if (optarg != NULL)
             return weft_fail(WEFT_EINVAL, "the level must be one of -0 to -9, not '%s'", word);

@@ -20,3 +20,10 @@ set_tests_properties(examples_shards PROPERTIES TIMEOUT 300
 add_test(NAME examples_pages
   COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_pages.py)
 set_tests_properties(examples_pages PROPERTIES TIMEOUT 300 ENVIRONMENT PAGES=$<TARGET_FILE:pages>)
+
+if(WEFT_BUILD_OBSERVE)
+  add_test(NAME examples_build
+    COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_build.py)
+  set_tests_properties(examples_build PROPERTIES TIMEOUT 300
+    ENVIRONMENT "BUILD=$<TARGET_FILE:example_build>;REAL_CC=${CMAKE_C_COMPILER}")
+endif()

@@ -1,6 +1,6 @@
 /* A progress bar on standard error, if that is a terminal. */
-#ifndef PAGES_BAR_H
-#define PAGES_BAR_H
+#ifndef EXAMPLES_BAR_H
+#define EXAMPLES_BAR_H
 
 #include <stddef.h>
 

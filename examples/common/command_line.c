@@ -1,20 +1,20 @@
-#include "options.h"
+#include "command_line.h"
 
-#include "common/number.h"
+#include "number.h"
 
 #include <getopt.h>
 #include <string.h>
 #include <weft/weft.h>
 
-const char options_help[] =
-    "Usage: pages [OPTION]... IN.pdf OUT_DIR\n"
-    "Renders each page with pdftoppm, and compresses it to OUT_DIR/page-N.ppm.gz.\n"
-    "\n"
-    "  -j, --jobs N       work on N pages at once (default: one for each CPU)\n"
-    "  -k, --keep-going   if a page fails, still write the others\n"
-    "  -h, --help         show this help\n";
+int refuse_option(int option, const char *flags, const char *word) {
+    if (option == ':')
+        return weft_fail(WEFT_EINVAL, "%s needs a value", word);
+    if (optopt != 0 && strchr(flags, optopt) == NULL)
+        return weft_fail(WEFT_EINVAL, "unknown option -%c; put -- before such a name", optopt);
+    return weft_fail(WEFT_EINVAL, "unknown option %s", word);
+}
 
-/* Each running page has a thread, and may have a worker compressing for it. */
+/* Each job has a thread, and may have a worker besides. */
 enum { MAX_JOBS = 1024 };
 
 static const struct option long_options[] = {
@@ -25,7 +25,7 @@ static const struct option long_options[] = {
 };
 
 /* `word` is the last argument that getopt_long has finished with. */
-static int apply(struct options *options, int option, const char *word) {
+static int apply(struct batch_options *options, int option, const char *word) {
     switch (option) {
     case 'j':
         return parse_number("the job count", optarg, 1, MAX_JOBS, &options->jobs);
@@ -35,17 +35,13 @@ static int apply(struct options *options, int option, const char *word) {
     case 'h':
         options->help = true;
         return 0;
-    case ':':
-        return weft_fail(WEFT_EINVAL, "%s needs a value", word);
     default:
-        if (optopt != 0 && strchr("kh", optopt) == NULL)
-            return weft_fail(WEFT_EINVAL, "unknown option -%c; put -- before such a name", optopt);
-        return weft_fail(WEFT_EINVAL, "unknown option %s", word);
+        return refuse_option(option, "kh", word);
     }
 }
 
-int options_parse(struct options *options, int argc, char **argv) {
-    *options = (struct options){0};
+int parse_batch_options(struct batch_options *options, const char *input, int argc, char **argv) {
+    *options = (struct batch_options){0};
 
     int option;
     while ((option = getopt_long(argc, argv, ":j:kh", long_options, NULL)) != -1) {
@@ -54,7 +50,7 @@ int options_parse(struct options *options, int argc, char **argv) {
             return code;
     }
     if (argc - optind != 2)
-        return weft_fail(WEFT_EINVAL, "expected two names, IN.pdf and OUT_DIR, but got %d",
+        return weft_fail(WEFT_EINVAL, "expected two names, %s and OUT_DIR, but got %d", input,
                          argc - optind);
     options->input = argv[optind];
     options->output = argv[optind + 1];
