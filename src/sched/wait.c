@@ -111,9 +111,11 @@ struct reluctance {
     bool is_over;
 };
 
+/* The last of a pool's threads to block reports a stall, and must not wake itself each time. */
 static void hear_of_stall(struct weft_watch *watch) {
     struct reluctance *reluctance = WEFT_CONTAINER(watch, struct reluctance, watch);
-    weft_event_signal(reluctance->wait->event);
+    if (needs_waiters(reluctance->pool))
+        weft_event_signal(reluctance->wait->event);
 }
 
 static bool is_over_or_needed(void *arg, bool thorough) {
