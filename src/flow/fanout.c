@@ -10,7 +10,8 @@ int weft_fanout_check(weft_pool **pool, struct weft_fanout_plan *plan) {
         return code;
     if (plan->max_running == 0)
         plan->max_running = plan->blocking ? WEFT_BLOCKING_LIMIT : weft_pool_limit(*pool);
-    plan->max_running = WEFT_MIN(plan->max_running, (*pool)->config.max_threads);
+    unsigned threads = (*pool)->config.max_threads + plan->is_led; /* a leader may be a guest */
+    plan->max_running = WEFT_MIN(plan->max_running, threads);
     return 0;
 }
 

@@ -134,6 +134,21 @@ static bool others_keep_up(struct weft_fanout *fanout, unsigned others) {
     return moves > (uint64_t)((weft_os_now() - began) * others / fanout->plan.tiny_move);
 }
 
+/* Whether `others` runners fill the call already. A thread that has been blocked resumes at once,
+ * though a stand-in has its place. */
+static bool is_one_too_many(struct weft_fanout *fanout, unsigned others) {
+    unsigned limit = weft_pool_limit(fanout->pool);
+    if (others < limit || fanout->plan.blocking)
+        return false;
+    return fanout->host ? weft_load(&fanout->host->members, RELAXED) > limit
+                        : weft_pool_is_overstaffed(fanout->pool);
+}
+
+static bool spare_could_help(struct weft_fanout *fanout) {
+    unsigned others = weft_load(&fanout->working, RELAXED);
+    return !is_one_too_many(fanout, others) && !others_keep_up(fanout, others);
+}
+
 static bool spare_is_missed(void *arg, bool thorough) {
     struct weft_fanout *fanout = arg;
     if (thorough)
@@ -148,31 +163,36 @@ static bool has_item_or_is_missed(void *fanout, bool thorough) {
     return has_item(fanout) || spare_is_missed(fanout, thorough);
 }
 
+/* False if the pool may need this thread for something else, such as what the wait is for. */
+static bool await(struct weft_fanout *fanout, struct weft_event *event,
+                  bool (*is_over)(void *fanout, bool thorough)) {
+    struct weft_wait wait = {
+        .pool = fanout->pool, .event = event, .is_over = is_over, .arg = fanout};
+    return weft_wait_until_needed(&wait) || weft_wait(&wait, PATIENCE);
+}
+
 /* Returns when it should work, or the gate is closed. True if it should go back to the queue
- * instead: the pool has been paused meanwhile, or may need this thread for what the item awaits. */
+ * instead: the pool has been paused meanwhile, or may need this thread. */
 static bool stand_by(struct weft_fanout *fanout) {
-    struct weft_wait wait = {.pool = fanout->pool, .arg = fanout};
+    struct weft_wait doze = {.pool = fanout->pool,
+                             .event = &fanout->spare_is_missed,
+                             .is_over = spare_is_missed,
+                             .arg = fanout};
     weft_duration nap = FIRST_NAP;
     bool has_waited = false;
-    for (; !is_closed(fanout) && others_keep_up(fanout, weft_load(&fanout->working, RELAXED));
-         has_waited = true) {
-        wait.event = &fanout->spare_is_missed;
-        wait.is_over = spare_is_missed;
-        weft_wait(&wait, nap);
+    for (; !is_closed(fanout) && !spare_could_help(fanout); has_waited = true) {
+        weft_wait(&doze, nap);
         nap = WEFT_MIN(2 * nap, WEFT_LONGEST_DOZE);
     }
     if (!is_closed(fanout) && !has_item(fanout)) {
-        wait.event = &fanout->has_more;
-        wait.is_over = has_item_or_is_missed;
-        if (!weft_wait_until_needed(&wait) && !weft_wait(&wait, PATIENCE))
+        if (!await(fanout, &fanout->has_more, has_item_or_is_missed))
             return true;
         has_waited = true;
     }
     return has_waited && is_paused(fanout);
 }
 
-/* ---- Seats. In a guest's call, a worker needs one to work. ---- */
-
+/* In a guest's call, a worker needs a seat to work. */
 static bool has_seat_or_is_closed(void *arg, bool thorough) {
     struct weft_fanout *fanout = arg;
     if (thorough)
@@ -181,18 +201,6 @@ static bool has_seat_or_is_closed(void *arg, bool thorough) {
     if (thorough)
         weft_unlock(&fanout->lock);
     return is_over || weft_host_has_seat(fanout->host);
-}
-
-/* False once it has waited instead, so that the spare must look around again. */
-static bool sit_down(struct weft_fanout *fanout) {
-    if (weft_station_join(weft_self()->station, fanout->host))
-        return true;
-    weft_wait(&(struct weft_wait){.pool = fanout->pool,
-                                  .event = &fanout->host->seat_is_free,
-                                  .is_over = has_seat_or_is_closed,
-                                  .arg = fanout},
-              WEFT_FOREVER);
-    return false;
 }
 
 /* ---- Working ---- */
@@ -224,8 +232,9 @@ bool weft_laps_next(struct weft_laps *laps, struct weft_fanout *fanout) {
     if (now < laps->slice_ends)
         return true;
     laps->gives_way = must_give_way(fanout);
-    if (laps->gives_way ||
-        (items_are_short && others_keep_up(fanout, weft_load(&fanout->working, RELAXED) - 1)))
+    unsigned others = weft_load(&fanout->working, RELAXED) - 1;
+    if (laps->gives_way || is_one_too_many(fanout, others) ||
+        (items_are_short && others_keep_up(fanout, others)))
         return false;
     recruit(fanout, false); /* in case that has failed */
     laps->began = weft_os_now();
@@ -241,8 +250,9 @@ static void serve(struct weft_fanout *fanout) {
             gives_way = stand_by(fanout);
         if (is_closed(fanout) || (gives_way && submit_spare(fanout)))
             return;
-        if (needs_seat && !sit_down(fanout)) {
-            gives_way = is_paused(fanout);
+        if (needs_seat && !weft_station_join(station, fanout->host)) {
+            gives_way = !await(fanout, &fanout->host->seat_is_free, has_seat_or_is_closed) ||
+                        is_paused(fanout);
             continue;
         }
         recruit(fanout, true);
