@@ -85,8 +85,8 @@ WEFT_MUST_CHECK static inline int weft_dag_create(weft_dag **dag, weft_pool *poo
 }
 
 /* Waits for a run that has been started, and frees the graph and its results. Called from one of
- * its own nodes it returns at once, and the graph is freed as the run ends. Leaves the last error
- * alone. */
+ * its own nodes or callbacks it returns at once, and the graph is freed as the run ends. Leaves the
+ * last error alone. */
 WEFT_API void weft_dag_destroy(weft_dag *dag);
 
 /* ---- Building, in any order. A call that fails changes nothing. ---- */
@@ -150,7 +150,8 @@ typedef struct {
     const weft_node *targets;
     size_t target_count;
     /* The pool's max_workers, and WEFT_BLOCKING_LIMIT blocking nodes besides. Otherwise this many
-     * in all. With 1, nodes start in the order that weft_dag_order gives, but for retries. */
+     * in all. With 1, nodes start in the order that weft_dag_order gives, but for retries, and for
+     * a node with no priority in a run that does not have the pool's default one. */
     unsigned max_running;
     weft_token *token;
     weft_duration timeout; /* none; for the whole run */
@@ -166,8 +167,9 @@ WEFT_API int weft_dag_start_sized(weft_dag *dag, weft_future **future,
                                   const weft_dag_run_config *config, size_t size);
 
 /* Checks the graph, and submits the run as a task, which inherits nothing from the caller. Unless
- * `future` is NULL, it gets a handle that the caller releases; the result is NULL, and canceling
- * it cancels the run. The run is over, and the graph may be changed, once that is ready. */
+ * `future` is NULL, it gets a handle that the caller releases. That fails as weft_dag_run
+ * does, its result is NULL, and canceling it cancels the run. The run is over, and the graph may be
+ * changed, once it is ready. If the pool refuses the task, the run ends with its nodes canceled. */
 WEFT_MUST_CHECK static inline int weft_dag_start(weft_dag *dag, weft_future **future,
                                                  const weft_dag_run_config *config) {
     return weft_dag_start_sized(dag, future, config, sizeof *config);
@@ -186,7 +188,8 @@ WEFT_API void weft_dag_cancel(weft_dag *dag);
 
 /* Gives the calling node this result, in place of any that it has set. `type` is a tag of your
  * choice, which is copied. `destroy` may be NULL; it is called once for a value that is not NULL,
- * and at once if the attempt or this call fails. WEFT_EINVAL outside a node. */
+ * and at once if the attempt or this call fails. WEFT_EINVAL outside a node. A node's loops and
+ * jobs may call it too, but not two at the same time. */
 WEFT_API int weft_dag_set_result(const char *type, void *value, weft_destroy_fn destroy);
 
 /* Lends a node's result. WEFT_EINVAL, with `*value` NULL, if the node has not completed, has set no

@@ -83,6 +83,7 @@ struct weft_dag {
     weft_atomic_u32 is_running; /* written under the lock */
 
     /* The latest run's. Replaced under the lock, which its own nodes need not take to read. */
+    uint64_t runs;   /* how many have begun */
     size_t run_size; /* of the columns */
     WEFT_ATOMIC(struct weft_dag_outcome **) outcomes;
     struct weft_dag_timing *timings;
@@ -92,7 +93,6 @@ struct weft_dag {
     bool is_canceled;
     weft_group *group;   /* while it is being led */
     weft_future *future; /* if it was started */
-    struct weft_verdict verdict;
 
     struct weft_lock lock;
     weft_atomic_u32 references; /* the handle's, and a run's */
@@ -196,7 +196,6 @@ struct weft_dag_record {
     struct weft_dag_outcome **outcomes;
     struct weft_dag_timing *timings;
     weft_future *future;
-    struct weft_verdict verdict;
 };
 
 /* With the lock held: gives the old record, and begins a new one with these timings. */

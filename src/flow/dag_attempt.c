@@ -77,15 +77,16 @@ static int end_delay(void *arg) {
     return 0;
 }
 
-static void ignore_end(void *arg, const weft_outcome *outcome) {
-    (void)arg;
-    (void)outcome;
+/* A full pool may discard the task, and the run cannot end without its node. */
+static void stop_if_dropped(void *arg, const weft_outcome *end) {
+    struct weft_dag_run *run = ((struct weft_dag_outcome *)arg)->run;
+    if (!end->ran && !weft_dag_is_halted(run))
+        weft_group_cancel(weft_dag_main_fanout(run)->group);
 }
 
-/* True if the node is now in the hands of a task that waits out the delay. If that is refused, it
- * has become ready all the same. */
-static bool put_off(struct weft_dag_run *run, struct weft_dag_outcome *outcome,
-                    weft_node_state *state) {
+/* True if the node is now ready: in the hands of a task that waits out the delay, or left to be
+ * canceled, as a stop has refused that. */
+static bool put_off(struct weft_dag_run *run, struct weft_dag_outcome *outcome) {
     weft_dag *dag = run->dag;
     weft_node node = outcome->node;
     if (outcome->failures == 1)
@@ -94,14 +95,19 @@ static bool put_off(struct weft_dag_run *run, struct weft_dag_outcome *outcome,
                                 dag->nodes[node].arg))
         return false;
     outcome->run = run;
-    weft_task_config config = {.done = ignore_end,
+    weft_task_config config = {.done = stop_if_dropped,
                                .delay = weft_retry_back_off(&outcome->retry, weft_os_now())};
-    weft_dag_move(dag, node, *state, WEFT_NODE_READY);
-    *state = WEFT_NODE_READY;
+    weft_dag_move(dag, node, WEFT_NODE_RUNNING, WEFT_NODE_READY);
     struct weft_set *set = &weft_dag_crew_for(run, node)->fanout.group->set;
-    bool is_accepted = weft_submit_sequel(set, end_delay, outcome, &config) == 0;
+    int code = weft_submit_sequel(set, end_delay, outcome, &config);
     weft_fanout_forget_error();
-    return is_accepted;
+    if (code == WEFT_ECLOSED) {
+        weft_dag_halt(run);
+    } else if (code != 0) {
+        weft_dag_move(dag, node, WEFT_NODE_READY, WEFT_NODE_RUNNING);
+        return false;
+    }
+    return true;
 }
 
 /* ---- Failing ---- */
@@ -142,6 +148,12 @@ static const weft_error *fall_back(struct weft_dag_hand *hand, weft_node node,
     return error;
 }
 
+/* A node can see its caller's cancellation before that reaches the gate. */
+static bool goes_on(struct weft_fanout *fanout) {
+    return !weft_token_cause(&fanout->group->set.token) &&
+           weft_fanout_passes(fanout, WEFT_FANOUT_HALTED);
+}
+
 static weft_node_state apply_policy(struct weft_dag_hand *hand, weft_node node,
                                     const weft_error *error) {
     struct weft_dag_run *run = hand->run;
@@ -149,20 +161,15 @@ static weft_node_state apply_policy(struct weft_dag_hand *hand, weft_node node,
     struct weft_fanout *fanout = weft_dag_main_fanout(run);
     const struct weft_dag_options *options = weft_dag_options_of(dag, node);
     const weft_error *stop = weft_token_cause(&fanout->group->set.token);
-    bool passes_on_stop = weft_error_code(error) == weft_error_code(stop);
-    bool goes_on = weft_fanout_passes(fanout, WEFT_FANOUT_HALTED);
+    weft_node_state end =
+        weft_error_code(error) == weft_error_code(stop) ? WEFT_NODE_CANCELED : WEFT_NODE_FAILED;
     struct weft_dag_outcome *outcome = note_failure(dag, node, error);
 
-    weft_node_state state = WEFT_NODE_RUNNING;
-    if (goes_on && outcome && (options->on_failure & WEFT_DAG_RETRY) &&
-        put_off(run, outcome, &state))
+    if (outcome && (options->on_failure & WEFT_DAG_RETRY) && goes_on(fanout) &&
+        put_off(run, outcome))
         return WEFT_NODE_READY;
     const weft_error *second = NULL;
-    weft_node_state end = passes_on_stop ? WEFT_NODE_CANCELED : WEFT_NODE_FAILED;
-    if (goes_on && options->fallback && (options->on_failure & WEFT_DAG_FALLBACK)) {
-        if (state != WEFT_NODE_RUNNING)
-            weft_dag_move(dag, node, state, WEFT_NODE_RUNNING);
-        state = WEFT_NODE_RUNNING;
+    if (options->fallback && (options->on_failure & WEFT_DAG_FALLBACK) && goes_on(fanout)) {
         if (outcome)
             outcome->used_fallback = true;
         second = fall_back(hand, node, error);
@@ -170,10 +177,12 @@ static weft_node_state apply_policy(struct weft_dag_hand *hand, weft_node node,
     }
     if (end != WEFT_NODE_COMPLETED)
         record(run, node, error, !(options->on_failure & WEFT_DAG_CONTINUE));
-    if (second && second != error)
+    if (second)
         record(run, node, second, false);
     weft_error_release(second);
-    weft_dag_move(dag, node, state, end);
+    if (!goes_on(fanout))
+        weft_dag_halt(run);
+    weft_dag_move(dag, node, WEFT_NODE_RUNNING, end);
     return end;
 }
 

@@ -12,7 +12,7 @@ int weft_dag_run_prepare(struct weft_dag_run *run, weft_dag *dag, const weft_dag
 /* Returns once no node is running. Leaves the last error alone. */
 struct weft_verdict weft_dag_run_lead(struct weft_dag_run *run);
 
-/* Borrows the verdict. The graph may be gone afterwards. */
-void weft_dag_run_end(struct weft_dag_run *run, struct weft_verdict verdict);
+/* Leaves the last error alone. The graph may be gone afterwards. */
+void weft_dag_run_end(struct weft_dag_run *run);
 
 #endif

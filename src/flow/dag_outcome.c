@@ -61,12 +61,11 @@ void weft_dag_forgive(weft_dag *dag, weft_node node) {
 
 struct weft_dag_record weft_dag_replace_record(weft_dag *dag, struct weft_dag_timing *timings) {
     struct weft_dag_record old = {dag->run_size, weft_load(&dag->outcomes, RELAXED), dag->timings,
-                                  dag->future, dag->verdict};
+                                  dag->future};
     dag->run_size = weft_dag_count(dag);
     weft_store(&dag->outcomes, NULL, RELAXED);
     dag->timings = timings;
     dag->future = NULL;
-    dag->verdict = (struct weft_verdict){0};
     return old;
 }
 
@@ -83,7 +82,6 @@ void weft_dag_free_record(struct weft_dag_record record) {
     weft_os_free_lines(record.outcomes, record.size * sizeof *record.outcomes);
     weft_os_free_lines(record.timings, record.size * sizeof *record.timings);
     weft_future_release(record.future);
-    weft_verdict_release(record.verdict);
     weft_last_error_restore(saved);
 }
 

@@ -70,6 +70,7 @@ static int claim(struct weft_dag_run *run, struct weft_dag_timing *timings) {
     if (is_free) {
         weft_store(&dag->is_running, true, RELAXED);
         last = weft_dag_replace_record(dag, timings);
+        run->number = ++dag->runs;
         dag->began = weft_os_now();
         dag->threads = 0;
         dag->failed_node = WEFT_NO_NODE;
@@ -89,7 +90,7 @@ static void free_columns(struct weft_dag_run *run) {
 
 int weft_dag_run_prepare(struct weft_dag_run *run, weft_dag *dag, const weft_dag_run_config *config,
                          size_t config_size) {
-    *run = (struct weft_dag_run){.dag = dag};
+    *run = (struct weft_dag_run){.dag = dag, .failed_node = WEFT_NO_NODE};
     weft_copy_struct(&run->config, sizeof run->config, config, config_size);
     int code = weft_dag_check_handle(dag);
     if (code != 0)
@@ -141,14 +142,6 @@ static bool is_complete(struct weft_dag_run *run) {
     return weft_load(&run->ended, RELAXED) == run->selected;
 }
 
-/* Until a crew's group is quiet. False if the run has been stopped, or one of its tasks dropped. */
-static bool attend(struct weft_dag_run *run, struct weft_fanout *fanout) {
-    weft_fanout_work_here(fanout);
-    weft_group_await_quiet(fanout->group, WEFT_FOREVER, false);
-    return weft_fanout_passes(weft_dag_main_fanout(run), WEFT_FANOUT_HALTED) &&
-           weft_ledger_is_clean(&fanout->group->set.ledger, 0);
-}
-
 static void run_crews(struct weft_dag_run *run) {
     struct weft_dag_list roots = run->roots;
     while (roots.count > 0)
@@ -158,13 +151,12 @@ static void run_crews(struct weft_dag_run *run) {
         weft_fanout_call(&run->crews[WEFT_BLOCKING_CREW].fanout);
 
     /* Either crew can give the other work, and the leader does what no task could be found for. */
-    bool goes_on = true;
-    for (unsigned turn = 0; goes_on && !is_complete(run); turn++)
-        goes_on = attend(run, &run->crews[turn % run->crew_count].fanout);
-    if (!goes_on && !is_complete(run)) /* what is waiting out a delay must go */
-        weft_token_cancel(&weft_dag_main_fanout(run)->group->set.token);
-    for (unsigned i = 0; i < run->crew_count; i++)
-        weft_fanout_close(&run->crews[i].fanout, WEFT_FANOUT_CLOSED);
+    for (unsigned turn = 0; !is_complete(run) && !weft_dag_is_halted(run); turn++) {
+        struct weft_fanout *fanout = &run->crews[turn % run->crew_count].fanout;
+        weft_fanout_work_here(fanout);
+        weft_group_await_quiet(fanout->group, WEFT_FOREVER, false);
+    }
+    weft_dag_close_crews(run);
     for (unsigned i = 0; i < run->crew_count; i++)
         weft_group_await_quiet(run->crews[i].fanout.group, WEFT_FOREVER, false);
 }
@@ -216,6 +208,13 @@ static struct weft_verdict lead(struct weft_dag_run *run) {
     return verdict;
 }
 
+static weft_node failed_node(const weft_dag *dag, struct weft_verdict verdict) {
+    if (!verdict.report || verdict.report->kept == 0)
+        return WEFT_NO_NODE;
+    weft_node node = (weft_node)verdict.report->failures[0].index;
+    return weft_load(&dag->nodes[node].state, RELAXED) == WEFT_NODE_FAILED ? node : WEFT_NO_NODE;
+}
+
 struct weft_verdict weft_dag_run_lead(struct weft_dag_run *run) {
     const struct weft_scope *caller = weft_self()->scope;
     struct weft_dag_place place = {run->dag, WEFT_NO_NODE, caller ? caller->place : NULL};
@@ -224,6 +223,7 @@ struct weft_verdict weft_dag_run_lead(struct weft_dag_run *run) {
     struct weft_verdict verdict = lead(run);
     weft_last_error_restore(saved);
     run->place = NULL;
+    run->failed_node = failed_node(run->dag, verdict);
     return verdict;
 }
 
@@ -231,21 +231,26 @@ struct weft_verdict weft_dag_run_lead(struct weft_dag_run *run) {
 
 static void cancel_the_rest(struct weft_dag_run *run) {
     weft_dag *dag = run->dag;
+    /* A callback is still part of the run, and must not wait for it. Only a run that was started
+     * can be awaited, and its task gives this a scope. */
+    const struct weft_scope *caller = weft_self()->scope;
+    struct weft_dag_place place = {dag, WEFT_NO_NODE, caller ? caller->place : NULL};
+    struct weft_frame frame;
+    if (caller) {
+        frame.scope = weft_scope_within(caller);
+        frame.scope.place = &place;
+        weft_frame_enter(&frame, frame.scope.fp_mode);
+    }
     for (weft_node node = 0; node < weft_dag_count(dag); node++) {
         weft_node_state state = weft_load(&dag->nodes[node].state, RELAXED);
         if (!weft_node_has_ended(state) && is_selected(run, node))
             weft_dag_move(dag, node, state, WEFT_NODE_CANCELED);
     }
+    if (caller)
+        weft_frame_leave(&frame);
 }
 
-static weft_node failed_node(const weft_dag *dag, struct weft_verdict verdict) {
-    if (!verdict.report || verdict.report->kept == 0)
-        return WEFT_NO_NODE;
-    weft_node node = (weft_node)verdict.report->failures[0].index;
-    return weft_load(&dag->nodes[node].state, RELAXED) == WEFT_NODE_FAILED ? node : WEFT_NO_NODE;
-}
-
-void weft_dag_run_end(struct weft_dag_run *run, struct weft_verdict verdict) {
+void weft_dag_run_end(struct weft_dag_run *run) {
     weft_dag *dag = run->dag;
     if (!is_complete(run)) {
         struct weft_verdict saved = weft_last_error_take();
@@ -255,8 +260,7 @@ void weft_dag_run_end(struct weft_dag_run *run, struct weft_verdict verdict) {
     free_columns(run);
     weft_lock(&dag->lock);
     dag->ended = weft_os_now();
-    dag->failed_node = failed_node(dag, verdict);
-    dag->verdict = weft_verdict_keep(verdict);
+    dag->failed_node = run->failed_node;
     weft_store(&dag->is_running, false, RELEASE); /* whoever then changes the graph comes after */
     weft_unlock(&dag->lock);
     weft_dag_let_go(dag);
@@ -268,7 +272,7 @@ int weft_dag_run_with_sized(weft_dag *dag, const weft_dag_run_config *config, si
     if (code != 0)
         return code;
     struct weft_verdict verdict = weft_dag_run_lead(&run);
-    weft_dag_run_end(&run, verdict);
+    weft_dag_run_end(&run);
     return weft_verdict_return(verdict);
 }
 

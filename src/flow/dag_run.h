@@ -40,9 +40,11 @@ struct weft_dag_run {                       /* NOLINT(clang-analyzer-optin.perfo
     weft_dag *dag;
     weft_pool *pool;
     weft_dag_run_config config;
+    uint64_t number;   /* among the graph's runs */
     bool *is_selected; /* NULL if all are */
     uint32_t selected;
     struct weft_dag_list roots;
+    weft_node failed_node;
     const struct weft_dag_place *place; /* of the run itself */
 
     struct weft_dag_queue *queues;
@@ -57,6 +59,14 @@ struct weft_dag_run {                       /* NOLINT(clang-analyzer-optin.perfo
 
 static inline struct weft_fanout *weft_dag_main_fanout(struct weft_dag_run *run) {
     return &run->crews[WEFT_CPU_CREW].fanout;
+}
+
+static inline void weft_dag_halt(struct weft_dag_run *run) {
+    weft_fanout_close(weft_dag_main_fanout(run), WEFT_FANOUT_CLOSED | WEFT_FANOUT_HALTED);
+}
+
+static inline bool weft_dag_is_halted(struct weft_dag_run *run) {
+    return !weft_fanout_passes(weft_dag_main_fanout(run), WEFT_FANOUT_HALTED);
 }
 
 static inline struct weft_dag_crew *weft_dag_crew_of(struct weft_fanout *fanout) {
@@ -125,6 +135,8 @@ void weft_dag_pass_on(struct weft_dag_hand *hand, struct weft_dag_list nodes);
 
 /* As a fan-out's plan needs it. */
 bool weft_dag_work(struct weft_fanout *fanout);
+
+void weft_dag_close_crews(struct weft_dag_run *run);
 
 void weft_dag_tell(const weft_dag *dag, weft_node node, weft_node_state from, weft_node_state to);
 

@@ -5,42 +5,29 @@
 
 #include <weft/fork.h>
 
-struct started {
-    struct weft_dag_run run;
-    struct weft_verdict verdict;
-};
-
-static int lead(void *arg, void **result) {
+static int lead(void *run, void **result) {
     (void)result;
-    struct started *started = arg;
-    started->verdict = weft_dag_run_lead(&started->run);
-    return weft_rethrow(weft_error_keep(started->verdict.error));
+    struct weft_verdict verdict = weft_dag_run_lead(run);
+    return verdict.error ? weft_future_fail_with(verdict) : 0;
 }
 
-static void end(struct started *started, const weft_error *error) {
-    struct weft_verdict verdict = {error, started->verdict.report};
-    weft_dag_run_end(&started->run, verdict);
-    weft_verdict_release(started->verdict);
-    weft_os_free_lines(started, sizeof *started);
-}
-
-static void end_task(void *started, const weft_outcome *outcome) {
-    end(started, outcome->error);
+static void end(void *run, const weft_outcome *outcome) {
+    (void)outcome;
+    weft_dag_run_end(run);
+    weft_os_free_lines(run, sizeof(struct weft_dag_run));
 }
 
 /* The task takes over the token and the timeout, which then reach it while it is queued too. */
-static int submit(struct started *started, weft_future **future) {
-    weft_dag_run_config *config = &started->run.config;
-    weft_task_config task = {.name = started->run.dag->name,
-                             .done = end_task,
-                             .token = config->token,
-                             .timeout = config->timeout};
+static int submit(struct weft_dag_run *run, weft_future **future) {
+    weft_dag_run_config *config = &run->config;
+    weft_task_config task = {
+        .name = run->dag->name, .done = end, .token = config->token, .timeout = config->timeout};
     config->token = NULL;
     config->timeout = 0;
-    int code = weft_future_submit_with(future, started->run.pool, lead, started,
-                                       &(weft_future_config){.task = task});
+    int code =
+        weft_future_submit_with(future, run->pool, lead, run, &(weft_future_config){.task = task});
     if (code != 0)
-        end(started, code == WEFT_EFULL ? weft_error_stock(code) : weft_last_error());
+        end(run, NULL);
     return code;
 }
 
@@ -55,24 +42,27 @@ int weft_dag_start_sized(weft_dag *dag, weft_future **result, const weft_dag_run
                          size_t size) {
     if (result)
         *result = NULL;
-    struct started *started = weft_os_alloc_lines(sizeof *started);
-    int code = started ? weft_dag_run_prepare(&started->run, dag, config, size)
-                       : weft_fail_stock(WEFT_ENOMEM);
+    struct weft_dag_run *run = weft_os_alloc_lines(sizeof *run);
+    int code = run ? weft_dag_run_prepare(run, dag, config, size) : weft_fail_stock(WEFT_ENOMEM);
     if (code != 0) {
-        weft_os_free_lines(started, sizeof *started);
+        weft_os_free_lines(run, sizeof *run);
         return code;
     }
     weft_dag_keep(dag); /* a node may destroy it before the submit returns */
+    uint64_t number = run->number;
     weft_future *future;
-    code = submit(started, &future);
+    code = submit(run, &future);
     if (code == 0) {
         weft_lock(&dag->lock);
-        weft_future *stale = dag->future; /* another thread may have started the next run by now */
-        dag->future = future;
-        if (result)
-            *result = share_future(dag);
+        if (dag->runs == number) { /* or it is over, and another thread has begun the next */
+            dag->future = future;
+            weft_future_share(future);
+        }
         weft_unlock(&dag->lock);
-        weft_future_release(stale);
+        if (result)
+            *result = future;
+        else
+            weft_future_release(future);
     }
     weft_dag_let_go(dag);
     return code;
@@ -95,15 +85,8 @@ int weft_dag_wait_for(weft_dag *dag, weft_duration timeout) {
     if (!future)
         return weft_fail(WEFT_EINVAL, "graph '%s' has not been started", dag->name);
     code = weft_future_wait_for(future, timeout);
-
-    /* The future has only the error, and the graph has the nodes beside it. */
-    weft_lock(&dag->lock);
-    bool has_report = code != 0 && code != WEFT_EPENDING && dag->verdict.error == weft_last_error();
-    struct weft_verdict verdict =
-        has_report ? weft_verdict_keep(dag->verdict) : (struct weft_verdict){0};
-    weft_unlock(&dag->lock);
     weft_future_release(future);
-    return has_report ? weft_last_error_set(verdict) : code;
+    return code;
 }
 
 int weft_dag_wait(weft_dag *dag) {

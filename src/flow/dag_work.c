@@ -64,7 +64,7 @@ static inline weft_node_state run_node(struct weft_dag_hand *hand, weft_dag *dag
     return WEFT_NODE_COMPLETED;
 }
 
-static void close_crews(struct weft_dag_run *run) {
+void weft_dag_close_crews(struct weft_dag_run *run) {
     for (unsigned i = 0; i < run->crew_count; i++)
         weft_fanout_close(&run->crews[i].fanout, WEFT_FANOUT_CLOSED);
 }
@@ -74,7 +74,7 @@ static void count_ended(struct weft_dag_hand *hand) {
     uint32_t ended = hand->ended;
     hand->ended = 0;
     if (ended > 0 && weft_fetch_add(&run->ended, ended, RELAXED) + ended == run->selected)
-        close_crews(run);
+        weft_dag_close_crews(run);
 }
 
 /* Another runner is often about to make one ready, and leaving for a moment costs more. */
@@ -98,17 +98,19 @@ static WEFT_ALWAYS_INLINE bool step(void *arg) {
     weft_dag *dag = run->dag;
     if (hand->next == WEFT_NO_NODE && !weft_dag_take(hand) && !await_node(hand))
         return false;
-    if (WEFT_UNLIKELY(hand->crew != run->crews) &&
-        !weft_fanout_passes(weft_dag_main_fanout(run), WEFT_FANOUT_CLOSED)) {
-        close_crews(run);
+    if (WEFT_UNLIKELY(hand->crew != run->crews) && weft_dag_is_halted(run)) {
+        weft_dag_close_crews(run);
         return false;
     }
     weft_node node = hand->next;
     hand->next = WEFT_NO_NODE;
     weft_node_state state = run_node(hand, dag, node);
     struct weft_dag_list ready = {0};
-    if (WEFT_LIKELY(state != WEFT_NODE_READY && state != WEFT_NODE_CANCELED))
-        ready = release_dependents(dag, node, state == WEFT_NODE_COMPLETED ? 0 : DOOMED);
+    if (WEFT_LIKELY(state == WEFT_NODE_COMPLETED))
+        ready = release_dependents(dag, node, 0);
+    else if (state != WEFT_NODE_READY &&
+             !weft_dag_is_halted(run)) /* or they are canceled, not skipped */
+        ready = release_dependents(dag, node, DOOMED);
     hand->ended += weft_node_has_ended(state);
     weft_store(&hand->queue->moves, weft_load(&hand->queue->moves, RELAXED) + 1, RELAXED);
     if (ready.count == 1 && !run->heap_nodes)

@@ -150,6 +150,12 @@ void weft_future_finish(weft_future *future);
 
 void weft_future_cancel_for(weft_future *future, const weft_error *reason);
 
+/* ---- future_task.c ---- */
+
+/* By the function of a future that has no retries, as it returns: makes this the future's failure,
+ * with its own report in place of the task's label. Takes it over, and returns its code. */
+int weft_future_fail_with(struct weft_verdict verdict);
+
 /* ---- future_outcome.c: its result or failure ---- */
 
 /* Gives it a failure that begins there, and takes over the reference. */

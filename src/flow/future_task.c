@@ -123,7 +123,8 @@ static void abandon(struct task *task, unsigned keeps) {
 }
 
 static void set_task_failure(struct task *task, const weft_outcome *outcome) {
-    weft_future_set_failure(&task->future, weft_error_keep(outcome->error));
+    if (!task->future.failure.error)
+        weft_future_set_failure(&task->future, weft_error_keep(outcome->error));
     bool was_asked_for =
         outcome->code == WEFT_ECANCELED && weft_task_doom(task->solo.set, task->solo.details);
     task->future.is_excused = was_asked_for || task->solo.set->group;
@@ -140,6 +141,11 @@ static int run_plain(struct weft_solo *solo, void *arg) {
     else
         weft_future_discard_result(&task->future, result);
     return code;
+}
+
+int weft_future_fail_with(struct weft_verdict verdict) {
+    task_of((struct weft_solo *)weft_self()->scope->awaited)->future.failure = verdict;
+    return weft_rethrow(weft_error_keep(verdict.error));
 }
 
 static void plain_ended(struct weft_solo *solo, const weft_outcome *outcome) {
