@@ -1,6 +1,6 @@
 /* Programs built against other versions of the headers pass structs of other sizes. Here the
  * fields beyond the given size hold values that would show if they were read. */
-#include "flow/fanouts.h"
+#include "flow/dags.h"
 
 #include <string.h>
 
@@ -184,11 +184,59 @@ START_TEST(metrics_fill_exactly_the_size_given) {
 }
 END_TEST
 
+START_TEST(smaller_graph_configs_get_defaults) {
+    weft_dag_config config = {.name = "old graph", .on_failure = 99, .measure = true};
+    weft_node_config node = {AFTER(0), .on_failure = 99, .timeout = -1};
+    weft_dag_run_config run = {TARGETS(1), .timeout = -1};
+    size_t run_size = offsetof(weft_dag_run_config, timeout);
+    weft_dag *dag;
+    REQUIRE_OK(weft_dag_create_sized(&dag, NULL, &config, offsetof(weft_dag_config, on_failure)));
+    add_node(dag, NULL, do_nothing, NULL);
+    REQUIRE_OK(weft_dag_add_with_sized(dag, NULL, NULL, fail_plainly, NULL, &node,
+                                       offsetof(weft_node_config, on_failure)));
+    add_node(dag, NULL, never_runs, NULL);
+    REQUIRE_EQ(weft_dag_run_with_sized(dag, &run, run_size), TASK_FAILURE);
+    ck_assert_str_eq(weft_failure_at(0)->label, "old graph");
+    REQUIRE_OK(weft_dag_start_sized(dag, NULL, &run, run_size));
+    REQUIRE_EQ(weft_dag_wait(dag), TASK_FAILURE);
+    REQUIRE_STATES(dag, "CF.");
+    ck_assert(!dag_stats_of(dag).is_measured);
+    weft_dag_destroy(dag);
+}
+END_TEST
+
+START_TEST(a_graphs_answers_fill_exactly_the_size_given) {
+    struct {
+        weft_node_info known;
+        uint64_t unknown;
+    } info;
+    struct {
+        weft_dag_stats known;
+        uint64_t unknown;
+    } stats;
+    memset(&info, 0xff, sizeof info);
+    memset(&stats, 0xff, sizeof stats);
+    weft_dag *dag = DAG(NULL, 0);
+    add_node(dag, NULL, never_runs, NULL);
+    REQUIRE_OK(weft_dag_get_node_sized(dag, 0, &info.known, offsetof(weft_node_info, run_time)));
+    REQUIRE_OK(weft_dag_get_stats_sized(dag, &stats.known, offsetof(weft_dag_stats, work_time)));
+    ck_assert(info.known.started == 0 && info.known.run_time == -1);
+    ck_assert(stats.known.nodes == 1 && stats.known.work_time == -1);
+
+    REQUIRE_OK(weft_dag_get_node_sized(dag, 0, &info.known, sizeof info));
+    REQUIRE_OK(weft_dag_get_stats_sized(dag, &stats.known, sizeof stats));
+    ck_assert(info.known.run_time == 0 && info.unknown == 0);
+    ck_assert(stats.known.work_time == 0 && stats.unknown == 0);
+    weft_dag_destroy(dag);
+}
+END_TEST
+
 Suite *test_suite(void) {
     return SUITE("struct sizes", a_smaller_pool_config_gets_defaults,
                  a_larger_pool_config_with_its_new_fields_unset_is_accepted,
                  smaller_group_and_task_configs_get_defaults, a_smaller_loop_config_gets_defaults,
                  a_smaller_error_config_gets_defaults, stats_fill_exactly_the_size_given,
                  older_configs_have_no_levels_and_no_limits, metrics_fill_exactly_the_size_given,
-                 smaller_map_and_stream_configs_get_defaults, an_older_group_is_not_blocking);
+                 smaller_map_and_stream_configs_get_defaults, an_older_group_is_not_blocking,
+                 smaller_graph_configs_get_defaults, a_graphs_answers_fill_exactly_the_size_given);
 }

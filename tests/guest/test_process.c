@@ -1,6 +1,6 @@
 /* Promise 7, as it concerns the whole process: fork(), exit and silence. */
 #define _POSIX_C_SOURCE 200809L
-#include "flow/fanouts.h"
+#include "flow/dags.h"
 
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -107,6 +107,49 @@ START_TEST(a_task_may_fork_the_process) {
 }
 END_TEST
 
+static int use_inherited_graph(void *dag) {
+    void *value;
+    weft_node node;
+    REQUIRE_ERROR(weft_dag_add(dag, &node, NULL, never_runs, NULL), WEFT_EFORKED, "");
+    REQUIRE_EQ(weft_dag_add_with(dag, &node, NULL, never_runs, NULL, NULL), WEFT_EFORKED);
+    REQUIRE_EQ(weft_dag_depend(dag, 0, 0), WEFT_EFORKED);
+    REQUIRE_EQ(weft_dag_check(dag), WEFT_EFORKED);
+    REQUIRE_EQ(weft_dag_run(dag), WEFT_EFORKED);
+    REQUIRE_EQ(weft_dag_start(dag, NULL, NULL), WEFT_EFORKED);
+    REQUIRE_EQ(weft_dag_wait(dag), WEFT_EFORKED);
+    REQUIRE_EQ(weft_dag_wait_for(dag, 0), WEFT_EFORKED);
+    REQUIRE_EQ(weft_dag_get_result(dag, 0, "type", &value), WEFT_EFORKED);
+    REQUIRE_EQ(weft_dag_has_cycle(dag, &(bool){0}), WEFT_EFORKED);
+    REQUIRE_EQ(weft_dag_order(dag, &node), WEFT_EFORKED);
+    REQUIRE_EQ(weft_dag_get_node(dag, 0, &(weft_node_info){0}), WEFT_EFORKED);
+    REQUIRE_EQ(weft_dag_get_stats(dag, &(weft_dag_stats){0}), WEFT_EFORKED);
+    REQUIRE_EQ(weft_dag_critical_path(dag, &node, 1, &(size_t){0}), WEFT_EFORKED);
+    weft_dag_cancel(dag);
+    weft_dag_destroy(dag);
+
+    weft_dag *fresh;
+    REQUIRE_EQ(weft_dag_create(&fresh, pool, NULL), WEFT_EFORKED);
+    fresh = DAG(NULL, 0);
+    add_node(fresh, NULL, fail_plainly, NULL);
+    REQUIRE_ERROR(weft_dag_run(fresh), TASK_FAILURE, TASK_MESSAGE);
+    weft_dag_destroy(fresh);
+    return 0;
+}
+
+START_TEST(a_child_is_refused_an_old_graph_whether_or_not_it_is_running) {
+    pool = POOL(.max_workers = 1);
+    weft_dag *dag = DAG(_i ? pool : NULL, 0);
+    add_node(dag, NULL, stop_at_gate, &gate);
+    ck_assert_int_eq(status_of_child(use_inherited_graph, dag), 0);
+    REQUIRE_OK(weft_dag_start(dag, NULL, NULL));
+    latch_wait(&gate.entered, 1);
+    ck_assert_int_eq(status_of_child(use_inherited_graph, dag), 0);
+    open_gate(&gate);
+    REQUIRE_OK(weft_dag_wait(dag));
+    destroy_both(dag, pool);
+}
+END_TEST
+
 static atomic_bool stop;
 
 static int churn(void *unused) {
@@ -186,7 +229,8 @@ END_TEST
 Suite *test_suite(void) {
     Suite *suite = SUITE("process", a_child_is_refused_old_pools_and_can_make_new_ones,
                          nothing_is_printed_without_a_logger);
-    SUITE_ADD_LOOPS(suite, 2, a_task_may_fork_the_process, exit_joins_nothing);
+    SUITE_ADD_LOOPS(suite, 2, a_task_may_fork_the_process, exit_joins_nothing,
+                    a_child_is_refused_an_old_graph_whether_or_not_it_is_running);
     /* A sanitizer's own allocator can be left locked in the child. */
     if (!UNDER_SANITIZER)
         suite_add_loop(suite, a_fork_at_any_moment_hangs_neither_side, 1);

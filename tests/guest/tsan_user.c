@@ -1,6 +1,6 @@
 /* A correct program, built with ThreadSanitizer against a library that is not. All its data is
  * plain, and only Weft orders the accesses: latches would hide a missing annotation. */
-#include "flow/fanouts.h"
+#include "flow/dags.h"
 
 #include <stdlib.h>
 
@@ -156,6 +156,48 @@ START_TEST(each_stage_of_a_stream_sees_the_one_before) {
 }
 END_TEST
 
+/* Node n follows nodes n / 2 and n / 3. Its result is its item, which is raised by each of its
+ * three changes of state, by itself and by its result's destructor. */
+static void increment_on_change(weft_node node, weft_node_state from, weft_node_state to,
+                                void *unused) {
+    (void)from, (void)to, (void)unused;
+    increment(&items[node]);
+}
+
+static void increment_as_destroyed(void *item) {
+    increment(item);
+}
+
+static int read_dependencies(void *item) {
+    weft_dag *dag;
+    weft_node node = weft_dag_current(&dag);
+    for (weft_node divisor = 2; node > 0 && divisor <= 3; divisor++) {
+        void *input;
+        REQUIRE_OK(weft_dag_get_result(dag, node / divisor, "item", &input));
+        REQUIRE(*(int *)input > *(int *)item);
+    }
+    work_on_item(item, NULL);
+    return weft_dag_set_result("item", item, increment_as_destroyed);
+}
+
+START_TEST(a_graphs_nodes_callbacks_and_results_are_ordered) {
+    weft_pool *pool = POOL(.max_workers = 3);
+    for (int round = 0; round < 4; round++) {
+        bool watched = round % 2;
+        weft_dag *dag = DAG(pool, .on_state = watched ? increment_on_change : NULL);
+        add_node(dag, NULL, read_dependencies, &items[0]);
+        for (weft_node node = 1; node < ITEMS; node++)
+            NODE(dag, NULL, read_dependencies, &items[node], AFTER(node / 2, node / 3),
+                 .blocking = round > 1 && node % 100 == 0);
+        for (int run = 0; run < 2; run++)
+            REQUIRE_OK(RUN_BY(_i, pool, dag, 0));
+        weft_dag_destroy(dag);
+        require_items(watched ? 10 : 4);
+    }
+    ck_assert_int_eq(weft_pool_destroy(pool), 0);
+}
+END_TEST
+
 static int fail_with_payload(void *unused) {
     (void)unused;
     int *payload = malloc(sizeof *payload);
@@ -214,6 +256,7 @@ Suite *test_suite(void) {
         SUITE("ThreadSanitizer user", the_default_pool_leaks_no_thread, forks_and_loops_are_ordered,
               errors_are_ordered, each_stage_of_a_stream_sees_the_one_before);
     suite_add_loop(suite, maps_streams_and_sections_are_ordered, FORMS);
+    suite_add_loop(suite, a_graphs_nodes_callbacks_and_results_are_ordered, WAYS);
     SUITE_ADD_LOOPS(suite, TARGET_KINDS, submits_hooks_and_waits_are_ordered,
                     a_wait_is_ordered_after_the_hooks_of_discarded_tasks);
     return suite;
