@@ -135,8 +135,10 @@ WEFT_API int weft_dag_check(weft_dag *dag);
 
 /* Checks the graph, runs every node, and returns once none is running, whatever has happened. The
  * caller starts on it at once, however busy the pool is, and free workers join in, up to
- * max_workers threads in all. Nodes have the caller's context, floating-point mode and
- * cancellation, and their own names (weft_task_name). They may run loops and other graphs.
+ * max_workers threads in all. As with weft_blocking, a thread that has waited resumes at once, so
+ * that can be passed briefly; only `max_running` is strict. Nodes have the caller's context,
+ * floating-point mode and cancellation, and their own names (weft_task_name). They may run loops
+ * and other graphs.
  *
  * Returns 0 if every node completed, however late. Else it returns the first failure: the node's
  * own error object, and never a cancellation that it caused. weft_failure_at has that and the later

@@ -63,7 +63,7 @@ typedef struct {
     bool is_running;
     bool is_measured;
     weft_duration wall_time; /* so far, during a run */
-    unsigned threads;        /* that it may use: CPU ones, and the most blocking nodes at once */
+    unsigned threads;        /* that it may use: CPU ones, and its peak of blocking ones */
     size_t critical_nodes;   /* how many weft_dag_critical_path gives */
 
     /* Zero without `measure`. */

@@ -14,6 +14,7 @@ enum {
     PROBE = WEFT_TUNED(2000, 300),    /* and watches the others for this long */
     SHORT_ITEM = 2000,
     FIRST_NAP = 25000,
+    LONGEST_COURTESY = 2000000,            /* a leader's last nap for higher work is shorter */
     PATIENCE = WEFT_TUNED(10000000, 50000) /* of an idle spare whose thread may be needed */
 };
 
@@ -28,14 +29,18 @@ static bool is_closed(struct weft_fanout *fanout) {
     return weft_load(&fanout->gate, RELAXED) & WEFT_FANOUT_CLOSED;
 }
 
-void weft_fanout_close(struct weft_fanout *fanout, uint32_t flags) {
-    weft_fetch_or(&fanout->gate, flags, RELAXED);
-    weft_lock(&fanout->lock); /* orders that with the spare's last look */
-    weft_unlock(&fanout->lock);
+static void wake_spare(struct weft_fanout *fanout) {
     weft_event_signal(&fanout->has_more);
     weft_event_signal(&fanout->spare_is_missed);
     if (fanout->host)
         weft_event_signal(&fanout->host->seat_is_free);
+}
+
+void weft_fanout_close(struct weft_fanout *fanout, uint32_t flags) {
+    weft_fetch_or(&fanout->gate, flags, RELAXED);
+    weft_lock(&fanout->lock); /* orders that with the spare's last look */
+    weft_unlock(&fanout->lock);
+    wake_spare(fanout);
 }
 
 static bool has_item(struct weft_fanout *fanout) {
@@ -108,10 +113,8 @@ static bool stop_working(struct weft_fanout *fanout) {
         weft_store(&fanout->has_vacancy, false, RELAXED);
     }
     weft_unlock(&fanout->lock);
-    if (was_last) {
-        weft_event_signal(&fanout->spare_is_missed);
-        weft_event_signal(&fanout->has_more);
-    }
+    if (was_last)
+        wake_spare(fanout);
     return is_spare;
 }
 
@@ -134,13 +137,12 @@ static bool others_keep_up(struct weft_fanout *fanout, unsigned others) {
     return moves > (uint64_t)((weft_os_now() - began) * others / fanout->plan.tiny_move);
 }
 
-/* Whether `others` runners fill the call already. A thread that has been blocked resumes at once,
- * though a stand-in has its place. */
+/* A thread that has been blocked resumes at once, though a stand-in has its place. Then a runner
+ * makes up for that, unless there are no `others`. */
 static bool is_one_too_many(struct weft_fanout *fanout, unsigned others) {
-    unsigned limit = weft_pool_limit(fanout->pool);
-    if (others < limit || fanout->plan.blocking)
+    if (others == 0 || fanout->plan.blocking)
         return false;
-    return fanout->host ? weft_load(&fanout->host->members, RELAXED) > limit
+    return fanout->host ? weft_load(&fanout->host->members, RELAXED) > weft_pool_limit(fanout->pool)
                         : weft_pool_is_overstaffed(fanout->pool);
 }
 
@@ -180,30 +182,41 @@ static bool stand_by(struct weft_fanout *fanout) {
                              .arg = fanout};
     weft_duration nap = FIRST_NAP;
     bool has_waited = false;
-    for (; !is_closed(fanout) && !spare_could_help(fanout); has_waited = true) {
-        weft_wait(&doze, nap);
-        nap = WEFT_MIN(2 * nap, WEFT_LONGEST_DOZE);
-    }
-    if (!is_closed(fanout) && !has_item(fanout)) {
-        if (!await(fanout, &fanout->has_more, has_item_or_is_missed))
+    for (; !is_closed(fanout); has_waited = true) {
+        if (!spare_could_help(fanout)) {
+            weft_wait(&doze, nap);
+            nap = WEFT_MIN(2 * nap, WEFT_LONGEST_DOZE);
+        } else if (has_item_or_is_missed(fanout, false)) {
+            break;
+        } else if (!await(fanout, &fanout->has_more, has_item_or_is_missed)) {
             return true;
-        has_waited = true;
+        }
     }
     return has_waited && is_paused(fanout);
 }
 
-/* In a guest's call, a worker needs a seat to work. */
-static bool has_seat_or_is_closed(void *arg, bool thorough) {
+/* ---- Seats. In a guest's call, a worker needs one to work. ---- */
+
+static bool has_seat_or_is_missed(void *arg, bool thorough) {
     struct weft_fanout *fanout = arg;
-    if (thorough)
-        weft_lock(&fanout->lock);
-    bool is_over = is_closed(fanout);
-    if (thorough)
-        weft_unlock(&fanout->lock);
-    return is_over || weft_host_has_seat(fanout->host);
+    return spare_is_missed(fanout, thorough) || weft_host_has_seat(fanout->host);
+}
+
+/* The only runner resumes the caller's work, and so does without. Those who have the seats may be
+ * waiting for a lock that the caller holds. */
+static bool sit_down(struct weft_fanout *fanout, struct weft_station *station) {
+    if (weft_load(&fanout->working, RELAXED) > 0)
+        return weft_station_join(station, fanout->host);
+    weft_fetch_add(&fanout->host->members, 1, RELAXED);
+    weft_store(&station->host, fanout->host, RELAXED);
+    return true;
 }
 
 /* ---- Working ---- */
+
+static unsigned count_others(struct weft_fanout *fanout) {
+    return weft_load(&fanout->working, RELAXED) - 1;
+}
 
 /* Whether a task would be doing better to go back to the queue. */
 static bool must_give_way(struct weft_fanout *fanout) {
@@ -232,14 +245,33 @@ bool weft_laps_next(struct weft_laps *laps, struct weft_fanout *fanout) {
     if (now < laps->slice_ends)
         return true;
     laps->gives_way = must_give_way(fanout);
-    unsigned others = weft_load(&fanout->working, RELAXED) - 1;
-    if (laps->gives_way || is_one_too_many(fanout, others) ||
-        (items_are_short && others_keep_up(fanout, others)))
+    if (laps->gives_way || (items_are_short && others_keep_up(fanout, count_others(fanout))))
         return false;
     recruit(fanout, false); /* in case that has failed */
     laps->began = weft_os_now();
     laps->slice_ends = laps->began + SLICE;
-    return true;
+    return !is_one_too_many(fanout, count_others(fanout));
+}
+
+static bool higher_work_waits(struct weft_fanout *fanout) {
+    weft_pool *pool = fanout->pool;
+    weft_priorities higher = weft_load(&fanout->group->level->ahead, RELAXED) &
+                             weft_pool_used(pool) & weft_station_serves(weft_self()->station);
+    return higher && !is_closed(fanout) && !is_paused(fanout) &&
+           !weft_load(&pool->shortage, RELAXED) && weft_pool_has_work(pool, higher, false);
+}
+
+/* A leader would take its own spare straight back. So it has a stand-in start the work of higher
+ * levels first, though not for long, as that may be waiting for a lock which it holds. */
+static void let_higher_work_in(struct weft_fanout *fanout) {
+    if (weft_station_is_guest(weft_self()->station) || weft_is_in_section() ||
+        !higher_work_waits(fanout))
+        return;
+    struct weft_section section = weft_section_begin();
+    for (weft_duration nap = FIRST_NAP; nap < LONGEST_COURTESY && higher_work_waits(fanout);
+         nap *= 2)
+        weft_nap(nap);
+    weft_section_end(section);
 }
 
 static void serve(struct weft_fanout *fanout) {
@@ -250,13 +282,15 @@ static void serve(struct weft_fanout *fanout) {
             gives_way = stand_by(fanout);
         if (is_closed(fanout) || (gives_way && submit_spare(fanout)))
             return;
-        if (needs_seat && !weft_station_join(station, fanout->host)) {
-            gives_way = !await(fanout, &fanout->host->seat_is_free, has_seat_or_is_closed) ||
+        if (needs_seat && !sit_down(fanout, station)) {
+            gives_way = !await(fanout, &fanout->host->seat_is_free, has_seat_or_is_missed) ||
                         is_paused(fanout);
             continue;
         }
         recruit(fanout, true);
-        gives_way = fanout->plan.work(fanout) || is_paused(fanout);
+        /* Its lock orders this look with that of a runner which has just resumed. */
+        bool works = !is_one_too_many(fanout, count_others(fanout));
+        gives_way = (works && fanout->plan.work(fanout)) || is_paused(fanout);
         bool is_spare = stop_working(fanout);
         if (needs_seat)
             weft_station_leave_call(station);
@@ -280,6 +314,8 @@ int weft_fanout_run(void *arg) {
     frame.scope.fp_mode = fanout->fp_mode;
     weft_frame_enter(&frame, weft_os_fp_get());
     serve(fanout);
+    if (fanout->plan.is_led && fanout->group->creator == weft_self())
+        let_higher_work_in(fanout);
     weft_frame_leave(&frame);
     return 0;
 }

@@ -258,3 +258,56 @@ SCENARIO(dag_nodes_run_graphs_and_maps, .cost = 4) {
     OK(call_from_anywhere(it.pool, run_graph, &it));
     end_completed(&it);
 }
+
+/* One that the pool cannot see. */
+typedef struct {
+    int takers;
+    sim_latch released;
+} plain_lock;
+
+static int run_graph_under_lock(void *the_node) {
+    graph *outer = ((vertex *)the_node)->of;
+    plain_lock *lock = outer->arg;
+    sim_latch_wait(&lock->released, (unsigned)sim_tally(&lock->takers, 1) - 1);
+    graph inner;
+    OPEN_RETRYING_GRAPH(&inner, outer->pool);
+    add_any_nodes(&inner, 3);
+    inner.nodes[0].failures = 1;
+    OK(run_graph_here(&inner));
+    weft_dag_destroy(inner.dag);
+    sim_latch_signal(&lock->released);
+    return 0;
+}
+
+SCENARIO(dag_nodes_hold_one_lock_around_their_runs, .cost = 4) {
+    plain_lock lock = {0};
+    graph it;
+    OPEN_GRAPH(&it, NEW_POOL(.max_workers = 1 + sim_random(2)), 0);
+    it.arg = &lock;
+    for (int i = 0; i < 3; i++)
+        ADD_NODE(&it, 0, 0)->also = run_graph_under_lock;
+    OK(run_graph(&it));
+    end_completed(&it);
+}
+
+static int submit_higher_work(void *the_node) {
+    graph *it = ((vertex *)the_node)->of;
+    OK(weft_submit_at(it->pool, WEFT_REALTIME, signal_latch, it->arg));
+    return take_long(NULL);
+}
+
+static int follow_higher_work(void *the_node) {
+    sim_latch_wait(((vertex *)the_node)->of->arg, 1);
+    return 0;
+}
+
+SCENARIO(dag_gives_way_to_higher_work, .machine.punctual = true) {
+    sim_latch ran = {0};
+    graph it;
+    OPEN_GRAPH(&it, NEW_POOL(.max_workers = 1), 0);
+    it.arg = &ran;
+    ADD_NODE(&it, 0, 0)->also = submit_higher_work;
+    ADD_NODE(&it, 1, 0)->also = follow_higher_work;
+    OK(run_in_a_task(&it));
+    end_completed(&it);
+}

@@ -98,8 +98,11 @@ static void run_as_guest(unsigned workers, weft_fn fn) {
     OK(weft_pool_destroy(pool));
 }
 
+/* The guest plays a working runner, as the only runner would do without a seat. */
 static void bring_item_in_vain(void) {
     open_fanout();
+    fanout.plan.max_running++;
+    weft_store(&fanout.working, 1, RELAXED);
     bring_item();
     if (sim_random(2))
         sim_settle();
@@ -125,19 +128,18 @@ SCENARIO(fanout_spare_waits_for_a_seat) {
     run_as_guest(1, lend_the_only_seat);
 }
 
-static int close_and_ask_for_the_worker(void *arg) {
+static int close_and_see_the_spare_leave(void *arg) {
     (void)arg;
     bring_item_in_vain();
     weft_fanout_close(&fanout, WEFT_FANOUT_CLOSED);
-    sim_latch ran = {0};
-    OK(weft_submit(pool, signal_latch, &ran));
-    sim_latch_wait(&ran, 1);
+    sim_settle();
+    SIM_CHECK(weft_group_await_quiet(fanout.group, 0, false));
     end_fanout();
     return 0;
 }
 
 SCENARIO(fanout_close_ends_the_wait_for_a_seat) {
-    run_as_guest(1, close_and_ask_for_the_worker);
+    run_as_guest(1, close_and_see_the_spare_leave);
 }
 
 static int count_seats_after_an_item(void *arg) {
