@@ -76,13 +76,12 @@ static int dwell_in_loop(void *gauge) {
     return weft_for_with(pool, 6, dwell_in_range, gauge, &(weft_loop_config){.grain = 1});
 }
 
-START_TEST(an_outside_caller_counts_among_max_workers_with_nested_work_too) {
-    static const weft_fn bodies[] = {dwell, dwell_in_loop};
+START_TEST(an_outside_caller_counts_among_max_workers_with_nested_loops_too) {
     for (unsigned workers = 1; workers <= 3; workers++) {
         struct gauge gauge = {0};
         pool = POOL(.max_workers = workers);
         dag = DAG(pool, 0);
-        add_many(dag, _i ? 8 : 48, bodies[_i], &gauge, false);
+        add_many(dag, _i ? 8 : 48, _i ? dwell_in_loop : dwell, &gauge, false);
         REQUIRE_OK(weft_dag_run(dag));
         ck_assert_uint_le(gauge.peak, workers);
         ck_assert_uint_eq(dag_stats_of(dag).threads, workers);
@@ -353,6 +352,28 @@ START_TEST(a_higher_node_starts_first_and_a_plain_one_has_the_runs_level) {
 }
 END_TEST
 
+static int submit_urgent_raise(void *latch) {
+    REQUIRE_OK(weft_submit_at(pool, WEFT_REALTIME, raise_latch, latch));
+    return weft_sleep(WEFT_MS(1));
+}
+
+static int sleep_unless_raised(void *latch) {
+    return latch_count(latch) ? fail_plainly(NULL) : weft_sleep(WEFT_MS(1));
+}
+
+/* The chain would last for half a minute, but its first node to follow the urgent task ends it. */
+START_TEST(a_run_gives_way_to_higher_work_between_nodes) {
+    struct latch urgent = {0};
+    pool = POOL(.max_workers = 1);
+    dag = DAG(pool, 0);
+    add_node(dag, NULL, submit_urgent_raise, &urgent);
+    for (weft_node node = 0; node < 30000; node++)
+        NODE(dag, NULL, sleep_unless_raised, &urgent, AFTER(node));
+    ck_assert_int_eq(RUN_BY(_i, pool, dag, 0), TASK_FAILURE);
+    destroy_both(dag, pool);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite =
         SUITE("graphs and pools", the_caller_starts_at_once_and_a_free_worker_joins_in,
@@ -362,12 +383,13 @@ Suite *test_suite(void) {
               a_higher_node_starts_first_and_a_plain_one_has_the_runs_level);
     SUITE_ADD_LOOPS(suite, WAYS, nodes_that_become_ready_together_run_together,
                     no_node_stays_behind_a_blocked_one,
+                    a_run_gives_way_to_higher_work_between_nodes,
                     a_run_needs_no_room_in_the_queue_and_no_second_thread);
     SUITE_ADD_LOOPS(suite, 2 * WAYS, a_node_that_blocks_in_a_wait_or_a_section_gets_a_stand_in,
                     nodes_and_tasks_may_hold_one_lock_around_their_runs);
     SUITE_ADD_LOOPS(suite, 2, a_run_lends_its_nodes_the_callers_settings_and_a_start_does_not,
                     a_failed_run_touches_neither_its_caller_nor_its_pool);
-    suite_add_loop(suite, an_outside_caller_counts_among_max_workers_with_nested_work_too, 2);
+    suite_add_loop(suite, an_outside_caller_counts_among_max_workers_with_nested_loops_too, 2);
     suite_add_loop(suite, the_limit_on_running_nodes_is_reached_and_kept, COUNT_OF(limits) * WAYS);
     return suite;
 }
