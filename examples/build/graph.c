@@ -3,6 +3,7 @@
 #include "common/bar.h"
 #include "common/status.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <weft/observe/dag.h>
 
@@ -10,7 +11,7 @@
 struct graph {
     const struct build *build;
     weft_dag *dag;
-    size_t ended; /* under stderr's lock */
+    atomic_size_t ended;
 };
 
 /* ---- The nodes ---- */
@@ -53,7 +54,7 @@ static int link_objects(void *arg) {
 static void show_progress(weft_node node, weft_node_state from, weft_node_state to, void *arg) {
     (void)node, (void)from;
     struct graph *graph = arg;
-    flockfile(stderr);
+    flockfile(stderr); /* so that the bar never goes back */
     graph->ended += to != WEFT_NODE_READY && to != WEFT_NODE_RUNNING;
     bar_draw(graph->ended, weft_dag_size(graph->dag), NULL);
     funlockfile(stderr);

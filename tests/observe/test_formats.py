@@ -153,6 +153,13 @@ class Formats(unittest.TestCase):
             self.assertIsNone(stats[field])
         self.assertIsNone(graph["nodes"][0]["run_time_ns"])
 
+    def test_a_long_chain_is_whole(self) -> None:
+        graph = parse("chain", "20000")
+        self.assertEqual((len(graph["nodes"]), len(graph["edges"])), (20000, 19999))
+        self.assertEqual(graph["critical_path"], list(range(20000)))
+        counts = subprocess.check_output(["gc", "-ne"], input=export("dot", "chain", "20000"))
+        self.assertEqual(counts.split()[:2], [b"20000", b"19999"])
+
     def test_numbers_ignore_the_locale(self) -> None:
         for locale, point in [("de_DE", ","), ("ps_AF", "\u066b")]:
             with self.subTest(locale=locale), tempfile.TemporaryDirectory() as folder:
