@@ -1,6 +1,8 @@
 /* What follows a node's failure, and a stop. */
 #include "dag_kit.h"
 
+#include "base/token.h"
+
 static void end_failed(graph *it) {
     SIM_CHECK(!check_all_ended(it));
     weft_dag_destroy(it->dag);
@@ -58,8 +60,44 @@ SCENARIO(dag_skips_just_the_descendants, .cost = 2) {
     end_failed(&it);
 }
 
-static int await_stop(void *the_node) {
-    return await_cancel(((vertex *)the_node)->of->arg);
+typedef struct {
+    int arrived;
+    sim_thread *bystander;
+    sim_latch has_bystander;
+} stall;
+
+static int stall_after_ending(void *the_node) {
+    stall *it = ((vertex *)the_node)->of->arg;
+    it->bystander = sim_self();
+    sim_latch_signal(&it->has_bystander);
+    await_tally(&it->arrived, 1);
+    sim_suspend_after(sim_self(), sim_random(24));
+    return 0;
+}
+
+static int fail_during_the_stall(void *the_node) {
+    stall *it = ((vertex *)the_node)->of->arg;
+    sim_tally(&it->arrived, 1);
+    sim_sleep(WEFT_MS(0.1));
+    return NODE_FAILED;
+}
+
+/* Another runner may have passed the gate, and be about to take whatever is queued. */
+SCENARIO(dag_failing_fast_skips_nothing, .machine.punctual = true) {
+    stall other = {0};
+    graph it;
+    OPEN_GRAPH(&it, NEW_POOL(.max_workers = 2), 0);
+    it.arg = &other;
+    ADD_NODE(&it, 0, 0)->also = stall_after_ending;
+    ADD_NODE(&it, 0, 0)->also = fail_during_the_stall;
+    const vertex *dependent = ADD_NODE(&it, 2, 0);
+    OK(weft_dag_start(it.dag, NULL, NULL));
+    sim_latch_wait(&other.has_bystander, 1);
+    sim_sleep(WEFT_MS(1));
+    sim_resume(other.bystander);
+    SIM_CHECK_EQ(weft_dag_wait(it.dag), NODE_FAILED);
+    SIM_CHECK_EQ(final_state(dependent), WEFT_NODE_CANCELED);
+    end_failed(&it);
 }
 
 static int never_fall_back(const weft_error *failure, void *arg) {
@@ -67,36 +105,28 @@ static int never_fall_back(const weft_error *failure, void *arg) {
     sim_check_failed("a fallback ran for '%s'", weft_error_message(failure));
 }
 
-static void cancel_once_begun(void *the_graph) {
-    graph *it = the_graph;
-    sim_latch_wait(it->arg, 1);
-    dawdle();
-    weft_token_cancel(it->run.token);
+/* As a cancel begins: the rest of it may be on a thread that has been preempted. */
+static int see_a_distant_cancel(void *the_node) {
+    weft_token_mark(((vertex *)the_node)->of->arg, weft_error_stock(WEFT_ECANCELED));
+    return weft_check();
 }
 
-static int run_without_own_token(void *the_graph) {
-    return weft_dag_run(((graph *)the_graph)->dag);
-}
-
-/* A node can see its caller's cancellation before that has reached the run. */
 SCENARIO(dag_neither_retries_nor_falls_back_for_a_stop, .cost = 2) {
-    sim_latch begun = {0};
     graph it;
     OPEN_GRAPH(&it, NEW_POOL(.max_workers = 2), 0);
-    it.arg = &begun;
+    weft_token *distant;
+    OK(weft_token_create(&distant, NULL));
+    OK(weft_token_create(&it.run.token, distant));
+    it.arg = distant;
     weft_dag_policy ending = sim_random(2) ? WEFT_DAG_CONTINUE : WEFT_DAG_FAIL_FAST;
     weft_dag_policy retry = sim_random(2) ? WEFT_DAG_RETRY : 0;
     vertex *stopped = ADD_NODE(&it, 0, .on_failure = ending | retry | WEFT_DAG_FALLBACK,
                                .fallback = never_fall_back, .blocking = sim_random(2));
-    stopped->also = await_stop;
+    stopped->also = see_a_distant_cancel;
     vertex *dependent = ADD_NODE(&it, 1, 0);
-    OK(weft_token_create(&it.run.token, NULL));
-    sim_thread *canceler = sim_spawn(cancel_once_begun, &it);
-    OK(weft_submit_with(it.pool, run_without_own_token, &it,
-                        &(weft_task_config){.token = it.run.token}));
-    SIM_CHECK_EQ(weft_pool_wait(it.pool), WEFT_ECANCELED);
-    sim_join(canceler);
+    SIM_CHECK_EQ(run_graph_here(&it), WEFT_ECANCELED);
     weft_token_destroy(it.run.token);
+    weft_token_destroy(distant);
     SIM_CHECK_EQ(final_state(stopped), WEFT_NODE_CANCELED);
     SIM_CHECK_EQ(final_state(dependent), WEFT_NODE_CANCELED);
     end_failed(&it);

@@ -145,6 +145,27 @@ SCENARIO(dag_cancel_races_with_a_run, .cost = 2) {
     weft_clear_error();
 }
 
+static void cancel_dag(void *dag) {
+    weft_dag_cancel(dag);
+}
+
+static int set_canceling_result(void *dag) {
+    return weft_dag_set_result("graph", dag, cancel_dag);
+}
+
+/* A run destroys the last one's results before it has anything else to cancel. */
+SCENARIO(dag_is_canceled_as_its_run_begins, .cost = 10) {
+    weft_pool *pool = NEW_POOL(.max_workers = 1);
+    weft_dag *dag;
+    OK(weft_dag_create(&dag, pool, NULL));
+    OK(weft_dag_add(dag, NULL, NULL, set_canceling_result, dag));
+    OK(weft_dag_run(dag));
+    SIM_CHECK_EQ(weft_dag_run(dag), WEFT_ECANCELED);
+    weft_dag_destroy(dag);
+    OK(weft_pool_destroy(pool));
+    weft_clear_error();
+}
+
 static int sleep_until_canceled(void *arg) {
     (void)arg;
     return weft_sleep(WEFT_FOREVER);
