@@ -79,8 +79,10 @@ static int end_delay(void *arg) {
 
 /* A full pool may discard the task, and the run cannot end without its node. */
 static void stop_if_dropped(void *arg, const weft_outcome *end) {
+    if (end->ran)
+        return; /* and the outcome may be another thread's by now */
     struct weft_dag_run *run = ((struct weft_dag_outcome *)arg)->run;
-    if (!end->ran && !weft_dag_is_halted(run))
+    if (!weft_dag_is_halted(run))
         weft_group_cancel(weft_dag_main_fanout(run)->group);
 }
 
@@ -102,7 +104,7 @@ static bool put_off(struct weft_dag_run *run, struct weft_dag_outcome *outcome) 
     int code = weft_submit_sequel(set, end_delay, outcome, &config);
     weft_fanout_forget_error();
     if (code == WEFT_ECLOSED) {
-        weft_dag_halt(run);
+        weft_fanout_close(weft_dag_main_fanout(run), WEFT_FANOUT_CLOSED | WEFT_FANOUT_HALTED);
     } else if (code != 0) {
         weft_dag_move(dag, node, WEFT_NODE_READY, WEFT_NODE_RUNNING);
         return false;
@@ -148,28 +150,22 @@ static const weft_error *fall_back(struct weft_dag_hand *hand, weft_node node,
     return error;
 }
 
-/* A node can see its caller's cancellation before that reaches the gate. */
-static bool goes_on(struct weft_fanout *fanout) {
-    return !weft_token_cause(&fanout->group->set.token) &&
-           weft_fanout_passes(fanout, WEFT_FANOUT_HALTED);
-}
-
 static weft_node_state apply_policy(struct weft_dag_hand *hand, weft_node node,
                                     const weft_error *error) {
     struct weft_dag_run *run = hand->run;
     weft_dag *dag = run->dag;
-    struct weft_fanout *fanout = weft_dag_main_fanout(run);
     const struct weft_dag_options *options = weft_dag_options_of(dag, node);
-    const weft_error *stop = weft_token_cause(&fanout->group->set.token);
+    const weft_error *stop = weft_token_cause(&weft_dag_main_fanout(run)->group->set.token);
     weft_node_state end =
         weft_error_code(error) == weft_error_code(stop) ? WEFT_NODE_CANCELED : WEFT_NODE_FAILED;
     struct weft_dag_outcome *outcome = note_failure(dag, node, error);
 
-    if (outcome && (options->on_failure & WEFT_DAG_RETRY) && goes_on(fanout) &&
+    if (outcome && (options->on_failure & WEFT_DAG_RETRY) && !weft_dag_is_halted(run) &&
         put_off(run, outcome))
         return WEFT_NODE_READY;
     const weft_error *second = NULL;
-    if (options->fallback && (options->on_failure & WEFT_DAG_FALLBACK) && goes_on(fanout)) {
+    if (options->fallback && (options->on_failure & WEFT_DAG_FALLBACK) &&
+        !weft_dag_is_halted(run)) {
         if (outcome)
             outcome->used_fallback = true;
         second = fall_back(hand, node, error);
@@ -180,8 +176,6 @@ static weft_node_state apply_policy(struct weft_dag_hand *hand, weft_node node,
     if (second)
         record(run, node, second, false);
     weft_error_release(second);
-    if (!goes_on(fanout))
-        weft_dag_halt(run);
     weft_dag_move(dag, node, WEFT_NODE_RUNNING, end);
     return end;
 }

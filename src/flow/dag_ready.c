@@ -18,7 +18,7 @@ int weft_dag_ready_init(struct weft_dag_run *run) {
     bool ranks =
         run->selected > 0 && (limit == 1 || dag->has_blocking_nodes || dag->lowest_priority);
     run->crew_count = ranks && dag->has_blocking_nodes && limit != 1 ? WEFT_CREWS : 1;
-    run->queue_count = weft_pool_limit(run->pool);
+    run->queue_count = run->cpu_threads = weft_pool_limit(run->pool);
     if (ranks || limit != 0)
         run->queue_count = ranks ? 1 : WEFT_MIN(run->queue_count, limit);
     run->queues = weft_os_alloc_lines(run->queue_count * sizeof *run->queues);
@@ -123,13 +123,19 @@ static void rank(struct weft_dag_run *run, struct weft_dag_list nodes) {
     }
 }
 
-/* Under a shared limit, a crew leaves a free place to the other if that one's node ranks first. */
+static uint64_t first_priority(const struct weft_dag_crew *crew) {
+    return crew->ready.least ? crew->ready.least->key >> 32 : UINT64_MAX;
+}
+
+/* Under a shared limit, a crew leaves the last place to the other for a node of higher priority,
+ * unless that lacks a thread to start on. */
 static bool is_next(const struct weft_dag_crew *crew) {
     const struct weft_dag_run *run = crew->run;
     const struct weft_dag_crew *other = &run->crews[crew == run->crews];
-    bool takes_last_place = crew->running + other->running + 1 == run->config.max_running;
-    return may_start(crew) && !(takes_last_place && other->ready.least &&
-                                other->ready.least->key < crew->ready.least->key);
+    bool yields = crew->running + other->running + 1 == run->config.max_running &&
+                  first_priority(other) < first_priority(crew) &&
+                  (other != run->crews || other->running < run->cpu_threads);
+    return may_start(crew) && !yields;
 }
 
 static void take_first(struct weft_dag_hand *hand) {

@@ -165,7 +165,7 @@ static void run_crews(struct weft_dag_run *run) {
 static bool show_group(struct weft_dag_run *run, weft_group *group) {
     weft_dag *dag = run->dag;
     unsigned limit = run->config.max_running ? run->config.max_running : UINT_MAX;
-    unsigned threads = weft_pool_limit(run->pool) + run->crews[WEFT_BLOCKING_CREW].most_running;
+    unsigned threads = run->cpu_threads + run->crews[WEFT_BLOCKING_CREW].most_running;
     weft_lock(&dag->lock);
     dag->group = group;
     dag->threads = WEFT_MIN(threads, limit);

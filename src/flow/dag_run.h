@@ -37,6 +37,7 @@ enum { WEFT_CPU_CREW, WEFT_BLOCKING_CREW, WEFT_CREWS };
 struct weft_dag_run {                       /* NOLINT(clang-analyzer-optin.performance.Padding) */
     struct weft_dag_crew crews[WEFT_CREWS]; /* the first has the gate, the token and the failures */
     unsigned crew_count;
+    unsigned cpu_threads; /* the pool's max_workers, as the run began */
     weft_dag *dag;
     weft_pool *pool;
     weft_dag_run_config config;
@@ -59,10 +60,6 @@ struct weft_dag_run {                       /* NOLINT(clang-analyzer-optin.perfo
 
 static inline struct weft_fanout *weft_dag_main_fanout(struct weft_dag_run *run) {
     return &run->crews[WEFT_CPU_CREW].fanout;
-}
-
-static inline void weft_dag_halt(struct weft_dag_run *run) {
-    weft_fanout_close(weft_dag_main_fanout(run), WEFT_FANOUT_CLOSED | WEFT_FANOUT_HALTED);
 }
 
 static inline bool weft_dag_is_halted(struct weft_dag_run *run) {

@@ -1,8 +1,6 @@
 /* What follows a node's failure, and a stop. */
 #include "dag_kit.h"
 
-#include "base/token.h"
-
 static void end_failed(graph *it) {
     SIM_CHECK(!check_all_ended(it));
     weft_dag_destroy(it->dag);
@@ -61,23 +59,22 @@ SCENARIO(dag_skips_just_the_descendants, .cost = 2) {
 }
 
 typedef struct {
-    int arrived;
     sim_thread *bystander;
-    sim_latch has_bystander;
+    sim_latch other_has_begun, has_bystander;
 } stall;
 
 static int stall_after_ending(void *the_node) {
     stall *it = ((vertex *)the_node)->of->arg;
     it->bystander = sim_self();
+    sim_latch_wait(&it->other_has_begun, 1);
     sim_latch_signal(&it->has_bystander);
-    await_tally(&it->arrived, 1);
     sim_suspend_after(sim_self(), sim_random(24));
     return 0;
 }
 
 static int fail_during_the_stall(void *the_node) {
     stall *it = ((vertex *)the_node)->of->arg;
-    sim_tally(&it->arrived, 1);
+    sim_latch_signal(&it->other_has_begun);
     sim_sleep(WEFT_MS(0.1));
     return NODE_FAILED;
 }
@@ -105,28 +102,21 @@ static int never_fall_back(const weft_error *failure, void *arg) {
     sim_check_failed("a fallback ran for '%s'", weft_error_message(failure));
 }
 
-/* As a cancel begins: the rest of it may be on a thread that has been preempted. */
-static int see_a_distant_cancel(void *the_node) {
-    weft_token_mark(((vertex *)the_node)->of->arg, weft_error_stock(WEFT_ECANCELED));
+static int cancel_and_pass_it_on(void *the_node) {
+    weft_dag_cancel(((vertex *)the_node)->of->dag);
     return weft_check();
 }
 
 SCENARIO(dag_neither_retries_nor_falls_back_for_a_stop, .cost = 2) {
     graph it;
     OPEN_GRAPH(&it, NEW_POOL(.max_workers = 2), 0);
-    weft_token *distant;
-    OK(weft_token_create(&distant, NULL));
-    OK(weft_token_create(&it.run.token, distant));
-    it.arg = distant;
     weft_dag_policy ending = sim_random(2) ? WEFT_DAG_CONTINUE : WEFT_DAG_FAIL_FAST;
     weft_dag_policy retry = sim_random(2) ? WEFT_DAG_RETRY : 0;
     vertex *stopped = ADD_NODE(&it, 0, .on_failure = ending | retry | WEFT_DAG_FALLBACK,
                                .fallback = never_fall_back, .blocking = sim_random(2));
-    stopped->also = see_a_distant_cancel;
+    stopped->also = cancel_and_pass_it_on;
     vertex *dependent = ADD_NODE(&it, 1, 0);
-    SIM_CHECK_EQ(run_graph_here(&it), WEFT_ECANCELED);
-    weft_token_destroy(it.run.token);
-    weft_token_destroy(distant);
+    SIM_CHECK_EQ(run_graph(&it), WEFT_ECANCELED);
     SIM_CHECK_EQ(final_state(stopped), WEFT_NODE_CANCELED);
     SIM_CHECK_EQ(final_state(dependent), WEFT_NODE_CANCELED);
     end_failed(&it);

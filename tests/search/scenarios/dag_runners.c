@@ -9,7 +9,7 @@ static void end_completed(graph *it) {
 
 static void add_any_retries(graph *it) {
     for (unsigned i = 0; i < it->size; i++)
-        it->nodes[i].failures = sim_random(6) == 0;
+        it->nodes[i].failures = sim_random(6) ? 0 : 1 + (int)sim_random(2);
 }
 
 #define OPEN_RETRYING_GRAPH(it, pool)                                                              \
@@ -44,6 +44,21 @@ SCENARIO(dag_blocked_node_holds_up_no_other, .cost = 2) {
         ADD_NODE(&it, dependencies, .blocking = some_block && sim_random(2))->also = meet_others;
     }
     OK(call_from_anywhere(it.pool, run_graph, &it));
+    end_completed(&it);
+}
+
+/* The CPU nodes come first, but only one of them can have a thread. */
+SCENARIO(dag_keeps_no_place_for_a_node_without_a_thread) {
+    meeting all = {.party = 2};
+    graph it;
+    OPEN_GRAPH(&it, NEW_POOL(.max_workers = 1), 0);
+    it.arg = &all;
+    it.run.max_running = all.party;
+    weft_priority priority = sim_random(2) ? WEFT_REALTIME : 0;
+    for (int i = 0; i < 2; i++)
+        ADD_NODE(&it, 0, .priority = priority)->also = meet_others;
+    ADD_NODE(&it, 0, .blocking = true)->also = meet_others;
+    OK(run_graph(&it));
     end_completed(&it);
 }
 
