@@ -146,6 +146,22 @@ START_TEST(blocking_nodes_meet_while_every_worker_is_occupied) {
 }
 END_TEST
 
+START_TEST(the_last_place_is_not_kept_for_a_node_that_has_no_worker) {
+    struct gate gate = {0};
+    struct meeting meeting = {.size = 2};
+    unsigned workers = 1 + (unsigned)_i;
+    pool = POOL(.max_workers = workers);
+    occupy_workers(pool, &gate, workers);
+    dag = DAG(pool, 0);
+    add_node(dag, NULL, attend, &meeting);
+    add_node(dag, NULL, do_nothing, NULL);
+    NODE(dag, NULL, attend, &meeting, .blocking = true);
+    REQUIRE_OK(RUN(dag, .max_running = 2));
+    open_gate(&gate);
+    destroy_both(dag, pool);
+}
+END_TEST
+
 static int attend_in_section(void *meeting) {
     return weft_blocking(attend, meeting);
 }
@@ -391,5 +407,6 @@ Suite *test_suite(void) {
                     a_failed_run_touches_neither_its_caller_nor_its_pool);
     suite_add_loop(suite, an_outside_caller_counts_among_max_workers_with_nested_loops_too, 2);
     suite_add_loop(suite, the_limit_on_running_nodes_is_reached_and_kept, COUNT_OF(limits) * WAYS);
+    suite_add_loop(suite, the_last_place_is_not_kept_for_a_node_that_has_no_worker, 2);
     return suite;
 }
