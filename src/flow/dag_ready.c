@@ -56,6 +56,8 @@ void weft_dag_call_crews(struct weft_dag_run *run) {
     for (unsigned i = 0; i < run->crew_count; i++)
         if (!is_ranked(run) || weft_load(&run->crews[i].has_node, RELAXED))
             weft_fanout_call(&run->crews[i].fanout);
+    if (run->crew_count > 1 && weft_load(&run->crews[WEFT_CPU_CREW].has_node, RELAXED))
+        weft_event_signal(&run->crews[WEFT_BLOCKING_CREW].fanout.group->set.changed); /* leader */
 }
 
 /* ---- Queues ---- */

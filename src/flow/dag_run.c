@@ -3,6 +3,7 @@
 
 #include "flow/call.h"
 #include "flow/runner.h"
+#include "sched/wait.h"
 
 /* A node that takes fewer nanoseconds is not worth moving to another core. */
 enum { TINY_NODE = WEFT_TUNED(50, 400) };
@@ -142,6 +143,25 @@ static bool is_complete(struct weft_dag_run *run) {
     return weft_load(&run->ended, RELAXED) == run->selected;
 }
 
+static bool is_quiet_or_has_cpu_node(void *arg, bool thorough) {
+    struct weft_dag_run *run = arg;
+    weft_group *group = run->crews[WEFT_BLOCKING_CREW].fanout.group;
+    return weft_dag_has_ready(weft_dag_main_fanout(run)) ||
+           ((thorough || is_complete(run)) && weft_group_await_quiet(group, 0, false));
+}
+
+/* Blocking nodes get threads however busy the pool is, so the leader stays free for the others. */
+static void attend(struct weft_dag_run *run, struct weft_fanout *fanout) {
+    if (!fanout->plan.blocking || !weft_fanout_recruit(fanout))
+        weft_fanout_work_here(fanout);
+    struct weft_wait aside = {.pool = run->pool,
+                              .event = &fanout->group->set.changed,
+                              .is_over = is_quiet_or_has_cpu_node,
+                              .arg = run};
+    if (!fanout->plan.blocking || !weft_wait_until_needed(&aside))
+        weft_group_await_quiet(fanout->group, WEFT_FOREVER, false);
+}
+
 static void run_crews(struct weft_dag_run *run) {
     struct weft_dag_list roots = run->roots;
     while (roots.count > 0)
@@ -151,11 +171,8 @@ static void run_crews(struct weft_dag_run *run) {
         weft_fanout_call(&run->crews[WEFT_BLOCKING_CREW].fanout);
 
     /* Either crew can give the other work, and the leader does what no task could be found for. */
-    for (unsigned turn = 0; !is_complete(run) && !weft_dag_is_halted(run); turn++) {
-        struct weft_fanout *fanout = &run->crews[turn % run->crew_count].fanout;
-        weft_fanout_work_here(fanout);
-        weft_group_await_quiet(fanout->group, WEFT_FOREVER, false);
-    }
+    for (unsigned turn = 0; !is_complete(run) && !weft_dag_is_halted(run); turn++)
+        attend(run, &run->crews[turn % run->crew_count].fanout);
     weft_dag_close_crews(run);
     for (unsigned i = 0; i < run->crew_count; i++)
         weft_group_await_quiet(run->crews[i].fanout.group, WEFT_FOREVER, false);

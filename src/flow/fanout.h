@@ -85,7 +85,8 @@ static inline bool weft_fanout_passes(struct weft_fanout *fanout, uint32_t flags
     return WEFT_LIKELY(!(weft_load(&fanout->gate, RELAXED) & flags));
 }
 
-void weft_fanout_recruit(struct weft_fanout *fanout);
+/* Submits a spare if one is due. False if that is refused. */
+bool weft_fanout_recruit(struct weft_fanout *fanout);
 
 /* After making `has_item` true: finds a runner for it, if more could work. */
 static inline void weft_fanout_call(struct weft_fanout *fanout) {

@@ -89,18 +89,20 @@ static bool appoint_spare(struct weft_fanout *fanout) {
     return fanout->has_spare;
 }
 
-static void recruit(struct weft_fanout *fanout, bool was_spare) {
+static bool recruit(struct weft_fanout *fanout, bool was_spare) {
     weft_lock(&fanout->lock);
     count_working(fanout, was_spare);
     fanout->has_spare &= !was_spare;
     bool is_needed = !(was_spare && fanout->plan.is_led) && appoint_spare(fanout);
     weft_unlock(&fanout->lock);
-    if (is_needed && !submit_spare(fanout))
+    bool is_refused = is_needed && !submit_spare(fanout);
+    if (is_refused)
         lose_spare(fanout);
+    return !is_refused;
 }
 
-void weft_fanout_recruit(struct weft_fanout *fanout) {
-    recruit(fanout, false);
+bool weft_fanout_recruit(struct weft_fanout *fanout) {
+    return recruit(fanout, false);
 }
 
 /* True if the runner is now the spare, and false if it is not needed. */

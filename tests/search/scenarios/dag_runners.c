@@ -126,6 +126,21 @@ SCENARIO(dag_caller_needs_no_worker) {
     end_completed(&it);
 }
 
+SCENARIO(dag_caller_takes_a_node_that_a_blocking_one_makes_ready) {
+    meeting both = {.party = 2};
+    graph it;
+    OPEN_GRAPH(&it, NEW_POOL(.max_workers = 1), 0);
+    it.arg = &both;
+    gate busy = {0};
+    occupy_workers(it.pool, &busy, 1);
+    ADD_NODE(&it, 0, .blocking = true)->also = meet_others;
+    ADD_NODE(&it, 0, .blocking = true);
+    ADD_NODE(&it, 2, 0)->also = meet_others;
+    OK(run_graph_here(&it));
+    open_gate(&busy);
+    end_completed(&it);
+}
+
 static int await_promise(void *future) {
     return weft_future_wait(future);
 }
