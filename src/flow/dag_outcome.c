@@ -11,15 +11,19 @@ static size_t result_size(const char *type) {
     return sizeof(struct weft_dag_result) + weft_text_size(type);
 }
 
+static size_t column_size(size_t nodes) {
+    return nodes * sizeof(struct weft_dag_outcome *);
+}
+
 /* NULL if out of memory. */
 static struct weft_dag_outcome **outcome_column(weft_dag *dag) {
     struct weft_dag_outcome **outcomes = weft_load(&dag->outcomes, ACQUIRE);
     if (outcomes)
         return outcomes;
-    struct weft_dag_outcome **made = weft_os_alloc_lines(dag->run_size * sizeof *made);
+    struct weft_dag_outcome **made = weft_os_alloc_lines(column_size(dag->run_size));
     if (made && weft_cas(&dag->outcomes, &outcomes, made, ACQ_REL))
         return made;
-    weft_os_free_lines(made, dag->run_size * sizeof *made);
+    weft_os_free_lines(made, column_size(dag->run_size));
     return outcomes;
 }
 
@@ -79,7 +83,7 @@ void weft_dag_free_record(struct weft_dag_record record) {
         weft_error_release(outcome->error);
         weft_os_free(outcome, sizeof *outcome);
     }
-    weft_os_free_lines(record.outcomes, record.size * sizeof *record.outcomes);
+    weft_os_free_lines(record.outcomes, column_size(record.size));
     weft_os_free_lines(record.timings, record.size * sizeof *record.timings);
     weft_future_release(record.future);
     weft_last_error_restore(saved);
