@@ -6,8 +6,11 @@
 
 #include <string.h>
 
-static weft_node_info infos[MAX_NODES];
-static node_set in_state[WEFT_NODE_STATES];
+/* What the graph says of its nodes. */
+static struct {
+    weft_node_info infos[MAX_NODES];
+    node_set in_state[WEFT_NODE_STATES];
+} said;
 
 static const struct node_trace *trace_of(weft_node node) {
     return &world.trace->nodes[node];
@@ -18,10 +21,11 @@ static size_t size_of(node_set set) {
 }
 
 static void read_nodes(void) {
-    memset(in_state, 0, sizeof in_state);
+    memset(said.in_state, 0, sizeof said.in_state);
     EACH_NODE (node, model.nodes) {
-        EXPECT_OF(node, weft_dag_get_node(world.dag, node, &infos[node]) == 0, "it can be queried");
-        in_state[infos[node].state] |= ONLY(node);
+        EXPECT_OF(node, weft_dag_get_node(world.dag, node, &said.infos[node]) == 0,
+                  "it can be queried");
+        said.in_state[said.infos[node].state] |= ONLY(node);
     }
 }
 
@@ -29,7 +33,7 @@ static void read_nodes(void) {
 
 static bool has_met_fate(weft_node node) {
     const struct fate *fate = &model.fates[node];
-    return infos[node].state == fate->state && trace_of(node)->attempts == fate->attempts &&
+    return said.infos[node].state == fate->state && trace_of(node)->attempts == fate->attempts &&
            trace_of(node)->fallbacks == fate->uses_fallback;
 }
 
@@ -38,14 +42,14 @@ static bool may_be_stopped_from_outside(void) {
 }
 
 static bool has_fatal_failure(void) {
-    EACH_NODE (node, in_state[WEFT_NODE_FAILED])
+    EACH_NODE (node, said.in_state[WEFT_NODE_FAILED])
         if (model.fates[node].is_fatal && has_met_fate(node))
             return true;
     return false;
 }
 
 static bool has_tolerated_failure(node_set among) {
-    EACH_NODE (node, among & in_state[WEFT_NODE_FAILED])
+    EACH_NODE (node, among & said.in_state[WEFT_NODE_FAILED])
         if (!model.fates[node].is_fatal)
             return true;
     return false;
@@ -59,7 +63,7 @@ static bool may_have_passed_stop_on(weft_node node) {
 
 static bool state_follows_from_trace(weft_node node) {
     const struct node_trace *trace = trace_of(node);
-    weft_node_state state = infos[node].state;
+    weft_node_state state = said.infos[node].state;
     if (!(model.selected & ONLY(node)))
         return state == WEFT_NODE_PENDING;
     if (trace->attempts == 0)
@@ -81,7 +85,7 @@ static bool is_same_text(const char *given, const char *wanted) {
 static void audit_node(weft_node node, bool may_be_stopped) {
     const struct node_plan *plan = &graph.nodes[node];
     const struct node_trace *trace = trace_of(node);
-    const weft_node_info *info = &infos[node];
+    const weft_node_info *info = &said.infos[node];
     EXPECT_OF(node, may_be_stopped || has_met_fate(node), "a node's fate is the model's");
     EXPECT_OF(node, state_follows_from_trace(node), "a node's state follows from what it did");
     EXPECT_OF(node, model.run->stopper != IN_ADVANCE || trace->attempts == 0,
@@ -113,7 +117,7 @@ static const char *label_of(weft_node node) {
 }
 
 static void audit_failures(void) {
-    node_set failed = in_state[WEFT_NODE_FAILED];
+    node_set failed = said.in_state[WEFT_NODE_FAILED];
     node_set attempts = 0;
     node_set fallbacks = 0;
     int last_stamp = 0;
@@ -146,13 +150,13 @@ static void audit_failures(void) {
 /* Returns the node whose error that is, if any. */
 static weft_node audit_verdict(int code) {
     EXPECT_THAT(code == 0 || code == weft_error_code(weft_last_error()), "a code has its error");
-    if (in_state[WEFT_NODE_FAILED]) {
+    if (said.in_state[WEFT_NODE_FAILED]) {
         EXPECT_THAT(code != 0, "a run fails if a node has");
         audit_failures();
         return (weft_node)weft_failure_at(0)->index;
     }
     int reason = model.run->stopper == THE_CLOCK ? WEFT_ETIMEDOUT : WEFT_ECANCELED;
-    EXPECT_THAT(code == (in_state[WEFT_NODE_COMPLETED] == model.selected ? 0 : reason),
+    EXPECT_THAT(code == (said.in_state[WEFT_NODE_COMPLETED] == model.selected ? 0 : reason),
                 "a run gives 0 if every node completed, and else the reason for its stop");
     return WEFT_NO_NODE;
 }
@@ -162,7 +166,7 @@ static weft_node audit_verdict(int code) {
 static void audit_times(const weft_dag_stats *stats) {
     weft_duration work = 0;
     EACH_NODE (node, model.nodes) {
-        const weft_node_info *info = &infos[node];
+        const weft_node_info *info = &said.infos[node];
         const struct script *script = &model.run->scripts[node];
         work += info->run_time;
         if (!graph.config.measure || info->attempts == 0) {
@@ -175,7 +179,7 @@ static void audit_times(const weft_dag_stats *stats) {
         EXPECT_OF(node, info->started >= 0 && info->started + info->run_time <= stats->wall_time,
                   "a node's time lies within the run's");
         EACH_NODE (on, model.dependencies[node])
-            EXPECT_OF(node, infos[on].started + infos[on].run_time <= info->started,
+            EXPECT_OF(node, said.infos[on].started + said.infos[on].run_time <= info->started,
                       "a node's time lies after those of its dependencies");
     }
     EXPECT_THAT(stats->work_time == work, "the work is the sum of the nodes' times");
@@ -187,8 +191,8 @@ static void audit_critical_path(const weft_dag_stats *stats) {
     int64_t weights[MAX_NODES] = {0};
     node_set started = 0;
     EACH_NODE (node, model.nodes) {
-        weights[node] = graph.config.measure ? infos[node].run_time : 1;
-        started |= infos[node].attempts ? ONLY(node) : 0;
+        weights[node] = graph.config.measure ? said.infos[node].run_time : 1;
+        started |= said.infos[node].attempts ? ONLY(node) : 0;
     }
     weft_node path[MAX_NODES];
     size_t count;
@@ -203,7 +207,7 @@ static void audit_critical_path(const weft_dag_stats *stats) {
                   "the critical path is a chain of nodes that have run");
         length += weights[path[i]];
     }
-    node_set ended = in_state[WEFT_NODE_COMPLETED] | in_state[WEFT_NODE_FAILED];
+    node_set ended = said.in_state[WEFT_NODE_COMPLETED] | said.in_state[WEFT_NODE_FAILED];
     EXPECT_THAT(length >= model_longest_chain(ended, weights), "no chain is longer");
     EXPECT_THAT(stats->critical_time == (graph.config.measure ? length : 0),
                 "the critical time is that of the path's nodes");
@@ -214,7 +218,7 @@ static void audit_threads(unsigned threads) {
     unsigned blocking = 0;
     EACH_NODE (node, model.nodes)
         if (graph.nodes[node].config.blocking)
-            blocking += infos[node].attempts > 1 ? infos[node].attempts : 1;
+            blocking += said.infos[node].attempts > 1 ? said.infos[node].attempts : 1;
     unsigned limit = model.run->config.max_running;
     unsigned on_cpu = limit && limit < graph.workers ? limit : graph.workers;
     EXPECT_THAT(on_cpu <= threads && threads <= on_cpu + blocking,
@@ -227,7 +231,7 @@ static void audit_statistics(weft_node failed_node) {
                     !stats.is_running && stats.is_measured == graph.config.measure,
                 "the statistics describe a run that has ended");
     for (int state = 0; state < WEFT_NODE_STATES; state++)
-        EXPECT_THAT(stats.by_state[state] == size_of(in_state[state]), "states are counted");
+        EXPECT_THAT(stats.by_state[state] == size_of(said.in_state[state]), "states are counted");
     EXPECT_THAT(stats.failed_node == failed_node, "the failed node is the one that was returned");
     if (tally_of(&world.trace->stamps) > 0)
         audit_threads(stats.threads);
