@@ -246,9 +246,10 @@ static inline void append_edge(weft_dag *dag, weft_node node, weft_node on) {
     dag->edges[edge] = (struct weft_dag_edge){node, dag->nodes[on].newest_edge};
     dag->nodes[on].newest_edge = edge;
     dag->nodes[node].dependency_count++;
-    dag->has_forward_edges |= on <= node;
-    dag->has_backward_edges |= on >= node;
-    weft_store(&dag->is_known_acyclic, false, RELAXED);
+    if (on <= node)
+        dag->has_forward_edges = true;
+    if (on >= node)
+        dag->has_backward_edges = true;
 }
 
 static WEFT_NOINLINE int add_fully(weft_dag *dag, weft_node *result, const char *name, weft_fn fn,

@@ -79,8 +79,8 @@ struct weft_dag {
 
     bool may_retry; /* some node */
 
-    weft_atomic_u32 is_known_acyclic;
-    weft_atomic_u32 is_running; /* written under the lock */
+    weft_atomic_u32 checked_edges; /* so many are known to make no cycle */
+    weft_atomic_u32 is_running;    /* written under the lock */
 
     /* The latest run's. Replaced under the lock, which its own nodes need not take to read. */
     uint64_t runs;   /* how many have begun */

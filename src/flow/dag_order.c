@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 enum { MOST_NAMED = 64 }; /* of a cycle's nodes */
+enum { MOST_LISTS = WEFT_TUNED(32, 2) };
 
 static uint32_t *alloc_column(const weft_dag *dag) {
     return weft_os_alloc(weft_dag_count(dag) * sizeof(uint32_t));
@@ -37,6 +38,45 @@ static inline void make_ready(struct sort *sort, weft_node node) {
     sort->ready++;
 }
 
+static inline weft_node take_ready(struct sort *sort, uint32_t position) {
+    if (sort->heap_nodes) {
+        sort->order[position] = (weft_node)sort->heap.least->key;
+        weft_heap_remove(&sort->heap, sort->heap.least);
+    } else if (sort->ready - position > MOST_LISTS) {
+        __builtin_prefetch(&sort->dag->nodes[sort->order[position + MOST_LISTS]]);
+    }
+    return sort->order[position];
+}
+
+/* Lists of edges that are being followed side by side. In a large, scattered graph each step is a
+ * cache miss, and this lets them overlap. */
+struct lists {
+    unsigned count;
+    uint32_t next[MOST_LISTS];
+};
+
+static inline void follow(struct lists *lists, const weft_dag *dag, uint32_t edge) {
+    if (edge == WEFT_NO_EDGE)
+        return;
+    __builtin_prefetch(&dag->edges[edge]);
+    lists->next[lists->count++] = edge;
+}
+
+static inline void step_along(struct sort *sort, struct lists *lists) {
+    weft_node dependents[MOST_LISTS];
+    unsigned count = lists->count;
+    lists->count = 0;
+    for (unsigned i = 0; i < count; i++) {
+        struct weft_dag_edge edge = sort->dag->edges[lists->next[i]];
+        dependents[i] = edge.dependent;
+        __builtin_prefetch(&sort->waiting[edge.dependent]);
+        follow(lists, sort->dag, edge.older);
+    }
+    for (unsigned i = 0; i < count; i++)
+        if (--sort->waiting[dependents[i]] == 0)
+            make_ready(sort, dependents[i]);
+}
+
 /* Leaves `waiting` above 0 for the nodes that a cycle has kept out. */
 static void sort_nodes(struct sort *sort) {
     const weft_dag *dag = sort->dag;
@@ -45,14 +85,12 @@ static void sort_nodes(struct sort *sort) {
         if (sort->waiting[node] == 0)
             make_ready(sort, node);
     }
-    for (uint32_t position = 0; position < sort->ready; position++) {
-        if (sort->heap_nodes) {
-            sort->order[position] = (weft_node)sort->heap.least->key;
-            weft_heap_remove(&sort->heap, sort->heap.least);
-        }
-        WEFT_EACH_DEPENDENT(dependent, dag, sort->order[position])
-        if (--sort->waiting[dependent] == 0)
-            make_ready(sort, dependent);
+    unsigned most = sort->heap_nodes ? 1 : MOST_LISTS; /* a choice by rank must see all the ready */
+    struct lists lists = {0};
+    for (uint32_t position = 0; position < sort->ready || lists.count > 0;) {
+        while (position < sort->ready && lists.count < most)
+            follow(&lists, dag, dag->nodes[take_ready(sort, position++)].newest_edge);
+        step_along(sort, &lists);
     }
 }
 
@@ -142,14 +180,14 @@ static int report_cycle(const weft_dag *dag, const struct sort *sort) {
 static int check(weft_dag *dag, bool *has_cycle) {
     int code = weft_dag_check_handle(dag);
     if (code != 0 || !dag->has_forward_edges || !dag->has_backward_edges ||
-        weft_load(&dag->is_known_acyclic, RELAXED))
+        weft_load(&dag->checked_edges, RELAXED) == dag->edge_room.used)
         return code;
     struct sort sort;
     code = sort_freely(dag, &sort);
     if (code != 0)
         return code;
     if (sort.ready == weft_dag_count(dag))
-        weft_store(&dag->is_known_acyclic, true, RELAXED);
+        weft_store(&dag->checked_edges, (uint32_t)dag->edge_room.used, RELAXED);
     else if (has_cycle)
         *has_cycle = true;
     else
