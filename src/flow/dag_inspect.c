@@ -83,9 +83,9 @@ static void survey_node(weft_dag *dag, weft_node node, struct survey *survey) {
     chain->length++;
     if (survey->last == WEFT_NO_NODE || is_longer(*chain, survey->chains[survey->last]))
         survey->last = node;
-    WEFT_EACH_DEPENDENT(dependent, dag, node)
-    if (is_longer(*chain, survey->chains[dependent]))
-        survey->chains[dependent] = (struct chain){chain->time, chain->length, node};
+    WEFT_EACH_DEPENDENT (dependent, dag, node)
+        if (is_longer(*chain, survey->chains[dependent]))
+            survey->chains[dependent] = (struct chain){chain->time, chain->length, node};
 }
 
 static void free_survey(const weft_dag *dag, struct survey *survey) {

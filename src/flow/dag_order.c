@@ -134,8 +134,8 @@ static weft_node find_cycle(const weft_dag *dag, const uint32_t *waiting, weft_n
         if (waiting[node] == 0)
             continue;
         at = node;
-        WEFT_EACH_DEPENDENT(dependent, dag, node)
-        next[dependent] = node;
+        WEFT_EACH_DEPENDENT (dependent, dag, node)
+            next[dependent] = node;
     }
     for (uint32_t steps = 0; steps < weft_dag_count(dag); steps++)
         at = next[at];
@@ -250,7 +250,7 @@ int weft_dag_each_edge(weft_dag *dag, weft_edge_fn fn, void *arg) {
         return weft_fail_stock(WEFT_ENOMEM);
     memset(last_seen_on, 0xff, count * sizeof *last_seen_on); /* WEFT_NO_NODE */
     for (weft_node on = 0; on < count && code == 0; on++)
-        WEFT_EACH_DEPENDENT(node, dag, on) {
+        WEFT_EACH_DEPENDENT (node, dag, on) {
             if (code == 0 && last_seen_on[node] != on)
                 code = fn(node, on, arg);
             last_seen_on[node] = on;

@@ -35,8 +35,8 @@ static int select_nodes(struct weft_dag_run *run) {
         is_selected[run->config.targets[i]] = true;
     for (uint32_t position = count; position-- > 0;) {
         weft_node node = weft_dag_order_at(order, position);
-        WEFT_EACH_DEPENDENT(dependent, dag, node)
-        is_selected[node] |= is_selected[dependent];
+        WEFT_EACH_DEPENDENT (dependent, dag, node)
+            is_selected[node] |= is_selected[dependent];
         run->selected -= !is_selected[node];
     }
     weft_dag_free_order(dag, order);

@@ -28,7 +28,7 @@ static WEFT_ALWAYS_INLINE uint32_t arrive(struct weft_dag_node *node, uint32_t d
 static WEFT_ALWAYS_INLINE struct weft_dag_list release_dependents(weft_dag *dag, weft_node node,
                                                                   uint32_t doom) {
     struct weft_dag_list ready = {0};
-    WEFT_EACH_DEPENDENT(dependent, dag, node) {
+    WEFT_EACH_DEPENDENT (dependent, dag, node) {
         uint32_t waiting = arrive(&dag->nodes[dependent], doom) | doom;
         if (waiting == 1)
             weft_dag_move(dag, dependent, WEFT_NODE_PENDING, WEFT_NODE_READY);

@@ -28,4 +28,7 @@ unsigned weft_os_cpus_online(void);
 /* `nanoseconds` is not negative. The result is cut to 68 years, which fits any time_t. */
 struct timespec weft_os_timespec(int64_t nanoseconds);
 
+/* Milliseconds until the deadline, rounded up, as poll takes them. */
+int weft_os_poll_timeout(weft_instant deadline);
+
 #endif

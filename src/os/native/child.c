@@ -93,15 +93,6 @@ static void nap(weft_duration duration) {
     nanosleep(&time, NULL);
 }
 
-static int milliseconds_until(weft_instant deadline) {
-    if (deadline == WEFT_FOREVER)
-        return -1;
-    weft_duration left = deadline - weft_os_now();
-    if (left <= 0)
-        return 0;
-    return left / MILLISECOND < INT_MAX ? (int)((left - 1) / MILLISECOND + 1) : INT_MAX;
-}
-
 /* Cuts a poll's timeout to the next look. Poll cannot wait for less than a millisecond, so with no
  * pipe to serve, a shorter wait is a nap here. */
 static int until_next_look(weft_os_child *child, int timeout) {
@@ -139,7 +130,7 @@ static unsigned poll_child(weft_os_child *child, const int *wakers, weft_instant
         slots[WAKERS + i] = (struct pollfd){.fd = wakers ? wakers[i] : -1, .events = POLLIN};
 
     bool must_look = !child->has_ended && child->exit_fd < 0 && child->watch_at == WEFT_FOREVER;
-    int timeout = milliseconds_until(deadline < child->watch_at ? deadline : child->watch_at);
+    int timeout = weft_os_poll_timeout(deadline < child->watch_at ? deadline : child->watch_at);
     if (poll(slots, SLOTS, must_look ? until_next_look(child, timeout) : timeout) < 0) {
         if (errno != EINTR)
             nap(MILLISECOND); /* the kernel is short of memory */

@@ -1,9 +1,9 @@
 #define _XOPEN_SOURCE 700
 
 #include "os/interrupts.h"
+#include "os/native/backend.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -104,20 +104,11 @@ void weft_os_interrupts_unblock(void) {
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
-static int milliseconds_until(weft_instant deadline) {
-    if (deadline == WEFT_FOREVER)
-        return -1;
-    weft_duration left = deadline - weft_os_now();
-    if (left <= 0)
-        return 0;
-    return left < WEFT_MS(INT_MAX) ? (int)(left / WEFT_MS(1)) + 1 : INT_MAX;
-}
-
 void weft_os_interrupts_park(weft_atomic_u32 *word, uint32_t expected, weft_instant deadline) {
     if (weft_load(word, RELAXED) != expected)
         return;
     struct pollfd rung = {.fd = weft_os_beacon_fd(&bell), .events = POLLIN};
-    poll(&rung, 1, milliseconds_until(deadline));
+    poll(&rung, 1, weft_os_poll_timeout(deadline));
     weft_os_beacon_clear(&bell);
 }
 
