@@ -142,7 +142,8 @@ void weft_dag_let_go(weft_dag *dag) {
 /* ---- Making room. That comes before any change, so that a failure leaves none. ---- */
 
 /* Gives the array with room for `count` more, moved if need be; NULL if out of memory. */
-static void *grown(void *array, struct weft_dag_room *room, size_t count, size_t item_size) {
+static WEFT_ALWAYS_INLINE void *grown(void *array, struct weft_dag_room *room, size_t count,
+                                      size_t item_size) {
     if (array && count <= room->capacity - room->used)
         return array;
     if (count > PTRDIFF_MAX / 2 / item_size - room->used)
@@ -187,7 +188,8 @@ static int reserve_edges(weft_dag *dag, size_t count) {
 }
 
 /* For the node that is about to be added. It is the last step that can fail. */
-static int add_label(weft_dag *dag, const char *name, const weft_node_config *config) {
+static WEFT_ALWAYS_INLINE int add_label(weft_dag *dag, const char *name,
+                                        const weft_node_config *config) {
     size_t missing = dag->node_room.used - dag->label_room.used;
     struct weft_dag_label *labels =
         grown(dag->labels, &dag->label_room, missing + 1, sizeof *labels);
@@ -279,14 +281,18 @@ static WEFT_NOINLINE int add_fully(weft_dag *dag, weft_node *result, const char 
     return 0;
 }
 
+static WEFT_NOINLINE int add_name(weft_dag *dag, const char *name) {
+    return add_label(dag, name, NULL);
+}
+
 int weft_dag_add(weft_dag *dag, weft_node *result, const char *name, weft_fn fn, void *arg) {
-    if (WEFT_UNLIKELY(!may_change(dag) || !fn || name ||
-                      dag->node_room.used == dag->node_room.capacity))
+    if (WEFT_UNLIKELY(!may_change(dag) || !fn || dag->node_room.used == dag->node_room.capacity))
         return add_fully(dag, result, name, fn, arg, NULL);
-    weft_node node = append_node(dag, fn, arg);
+    int code = name ? add_name(dag, name) : 0;
+    weft_node node = code == 0 ? append_node(dag, fn, arg) : WEFT_NO_NODE;
     if (result)
         *result = node;
-    return 0;
+    return code;
 }
 
 int weft_dag_add_with_sized(weft_dag *dag, weft_node *result, const char *name, weft_fn fn,

@@ -51,9 +51,11 @@ static bool is_selected(const struct weft_dag_run *run, weft_node node) {
 static void reset_nodes(struct weft_dag_run *run) {
     weft_dag *dag = run->dag;
     struct weft_dag_list roots = {0};
+    struct weft_dag_node *nodes = dag->nodes; /* or each atomic store would load these again */
+    const bool *selection = run->is_selected;
     for (weft_node node = weft_dag_count(dag); node-- > 0;) {
-        struct weft_dag_node *at = &dag->nodes[node];
-        uint32_t waiting = at->dependency_count + !is_selected(run, node);
+        struct weft_dag_node *at = &nodes[node];
+        uint32_t waiting = at->dependency_count + (selection && !selection[node]);
         weft_store(&at->state, WEFT_NODE_PENDING, RELAXED);
         weft_store(&at->waiting, waiting, RELAXED);
         if (waiting == 0)

@@ -14,6 +14,16 @@ void weft_dag_tell(const weft_dag *dag, weft_node node, weft_node_state from, we
     weft_fanout_forget_error();
 }
 
+/* The functions that take `is_plain` are compiled twice. A plain run has no callback, no names, no
+ * options and no ranks, and so need not ask for them at each node. */
+static WEFT_ALWAYS_INLINE void move(const weft_dag *dag, weft_node node, weft_node_state from,
+                                    weft_node_state to, bool is_plain) {
+    if (is_plain && !weft_node_has_ended(to))
+        weft_store(&dag->nodes[node].state, to, RELAXED);
+    else
+        weft_dag_move(dag, node, from, to);
+}
+
 /* Gives the node's `waiting` as the caller found it. The last to arrive need not write. */
 static WEFT_ALWAYS_INLINE uint32_t arrive(struct weft_dag_node *node, uint32_t doom) {
     uint32_t waiting = weft_load(&node->waiting, ACQUIRE);
@@ -26,12 +36,12 @@ static WEFT_ALWAYS_INLINE uint32_t arrive(struct weft_dag_node *node, uint32_t d
 
 /* Gives those that have nothing else to wait for, in the order of their edges. */
 static WEFT_ALWAYS_INLINE struct weft_dag_list release_dependents(weft_dag *dag, weft_node node,
-                                                                  uint32_t doom) {
+                                                                  uint32_t doom, bool is_plain) {
     struct weft_dag_list ready = {0};
     WEFT_EACH_DEPENDENT (dependent, dag, node) {
         uint32_t waiting = arrive(&dag->nodes[dependent], doom) | doom;
         if (waiting == 1)
-            weft_dag_move(dag, dependent, WEFT_NODE_PENDING, WEFT_NODE_READY);
+            move(dag, dependent, WEFT_NODE_PENDING, WEFT_NODE_READY, is_plain);
         if ((waiting & ~DOOMED) == 1)
             weft_dag_prepend(dag, &ready, dependent);
     }
@@ -39,15 +49,16 @@ static WEFT_ALWAYS_INLINE struct weft_dag_list release_dependents(weft_dag *dag,
 }
 
 /* Gives its new state. */
-static inline weft_node_state run_node(struct weft_dag_hand *hand, weft_dag *dag, weft_node node) {
+static WEFT_ALWAYS_INLINE weft_node_state run_node(struct weft_dag_hand *hand, weft_dag *dag,
+                                                   weft_node node, bool is_plain) {
     struct weft_dag_node *at = &dag->nodes[node];
     if (WEFT_UNLIKELY(weft_load(&at->state, RELAXED) == WEFT_NODE_PENDING)) {
         weft_dag_move(dag, node, WEFT_NODE_PENDING, WEFT_NODE_SKIPPED);
         return WEFT_NODE_SKIPPED;
     }
-    weft_dag_move(dag, node, WEFT_NODE_READY, WEFT_NODE_RUNNING);
+    move(dag, node, WEFT_NODE_READY, WEFT_NODE_RUNNING, is_plain);
     int code;
-    if (WEFT_UNLIKELY(node < dag->label_room.used || dag->timings)) {
+    if (!is_plain && (node < dag->label_room.used || dag->timings)) {
         code = weft_dag_attempt(hand, node, NULL);
     } else {
         hand->place.node = node;
@@ -58,7 +69,7 @@ static inline weft_node_state run_node(struct weft_dag_hand *hand, weft_dag *dag
     if (WEFT_UNLIKELY(code != 0))
         return weft_dag_handle_failure(hand, node, code);
     weft_fanout_forget_error();
-    if (WEFT_UNLIKELY(dag->may_retry))
+    if (!is_plain && dag->may_retry)
         weft_dag_forgive(dag, node);
     weft_dag_move(dag, node, WEFT_NODE_RUNNING, WEFT_NODE_COMPLETED);
     return WEFT_NODE_COMPLETED;
@@ -92,32 +103,46 @@ static WEFT_NOINLINE bool await_node(struct weft_dag_hand *hand) {
     return false;
 }
 
-static WEFT_ALWAYS_INLINE bool step(void *arg) {
-    struct weft_dag_hand *hand = arg;
+static WEFT_ALWAYS_INLINE bool step(struct weft_dag_hand *hand, bool is_plain) {
     struct weft_dag_run *run = hand->run;
     weft_dag *dag = run->dag;
     if (hand->next == WEFT_NO_NODE && !weft_dag_take(hand) && !await_node(hand))
         return false;
-    if (WEFT_UNLIKELY(hand->crew != run->crews) && weft_dag_is_halted(run)) {
+    if (!is_plain && hand->crew != run->crews && weft_dag_is_halted(run)) {
         weft_dag_close_crews(run);
         return false;
     }
     weft_node node = hand->next;
     hand->next = WEFT_NO_NODE;
-    weft_node_state state = run_node(hand, dag, node);
+    weft_node_state state = run_node(hand, dag, node, is_plain);
     struct weft_dag_list ready = {0};
     if (WEFT_LIKELY(state == WEFT_NODE_COMPLETED))
-        ready = release_dependents(dag, node, 0);
+        ready = release_dependents(dag, node, 0, is_plain);
     else if (state != WEFT_NODE_READY &&
              !weft_dag_is_halted(run)) /* or they are canceled, not skipped */
-        ready = release_dependents(dag, node, DOOMED);
+        ready = release_dependents(dag, node, DOOMED, false);
     hand->ended += weft_node_has_ended(state);
     weft_store(&hand->queue->moves, weft_load(&hand->queue->moves, RELAXED) + 1, RELAXED);
-    if (ready.count == 1 && !run->heap_nodes)
+    bool is_ranked = !is_plain && run->heap_nodes;
+    if (ready.count == 1 && !is_ranked)
         hand->next = ready.first;
-    else if (ready.count > 0 || run->heap_nodes)
+    else if (ready.count > 0 || is_ranked)
         weft_dag_pass_on(hand, ready);
     return true;
+}
+
+static WEFT_ALWAYS_INLINE bool plain_step(void *hand) {
+    return step(hand, true);
+}
+
+static WEFT_ALWAYS_INLINE bool full_step(void *hand) {
+    return step(hand, false);
+}
+
+static bool is_plain_run(const struct weft_dag_run *run) {
+    const weft_dag *dag = run->dag;
+    return !dag->config.on_state && dag->label_room.used == 0 && !dag->timings && !dag->may_retry &&
+           !run->heap_nodes;
 }
 
 bool weft_dag_work(struct weft_fanout *fanout) {
@@ -133,7 +158,8 @@ bool weft_dag_work(struct weft_fanout *fanout) {
     weft_dag_hand_open(&hand);
     (void)weft_dag_take(&hand);
     weft_fanout_recruit(fanout);
-    bool gives_way = weft_fanout_work(fanout, step, &hand);
+    bool gives_way = is_plain_run(hand.run) ? weft_fanout_work(fanout, plain_step, &hand)
+                                            : weft_fanout_work(fanout, full_step, &hand);
     weft_dag_hand_close(&hand);
     count_ended(&hand);
     weft_frame_leave(&hand.frame);
