@@ -18,7 +18,7 @@ WEFT_BEGIN_DECLS
  * With `measure` in its config, a pool or group puts every task in its histograms. Otherwise a pool
  * samples: every task while they are few, and about one in 4,000 of a fast stream, each weighted by
  * the tasks that it stands for. Once a pool has had more than 128 threads, the queue length that a
- * submit sees in a level can be old, by 4 microseconds for each of them. */
+ * submit sees in a level can be old, by 25 microseconds for each of them. */
 typedef struct {
     uint64_t queued;    /* accepted, and waiting for a worker or for their turn */
     uint64_t delayed;   /* have had their turn, and wait for a `delay` or a back-off to pass */

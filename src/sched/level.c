@@ -99,7 +99,7 @@ uint64_t weft_level_depth(struct weft_level *level) {
 }
 
 uint64_t weft_level_recent_depth(struct weft_level *level, weft_instant now) {
-    enum { FEW_STATIONS = 128, LIFE_PER_STATION = 4000 };
+    enum { FEW_STATIONS = 128, LIFE_PER_STATION = 25000 };
     unsigned stations = weft_load(&level->pool->station_count, RELAXED);
     if (WEFT_LIKELY(stations <= FEW_STATIONS))
         return weft_level_depth(level);
