@@ -348,7 +348,10 @@ static void block_in_read(int number) {
 START_TEST(a_blocked_read_is_interrupted) {
     struct program program = start(block_in_read, SIGINT);
     await_ready(program);
-    REQUIRE_OK(kill(program.pid, SIGINT));
+    struct pollfd closed = {.fd = program.output};
+    do /* one that comes before the read has begun does not interrupt it */
+        REQUIRE_OK(kill(program.pid, SIGINT));
+    while (poll(&closed, 1, 5) == 0);
     expect_end(program, SIGINT, "");
 }
 END_TEST
